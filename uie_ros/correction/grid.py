@@ -3,7 +3,7 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from uie_ros.correction.kernel import apply_grid
+from uie_ros.render.kernel import apply_grid
 
 IDENTITY = np.eye(3, 4, dtype=np.float32)[..., None, None]
 LEVEL = 1 / 255

@@ -4,9 +4,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
-import numba
 import numpy as np
 
+from uie_ros.jit import compiled, read_only
 from uie_ros.settings import GRID_CELLS
 
 _TAPS = 4  # a thumbnail pixel averages this many frame pixels across, by as many down
@@ -41,13 +41,6 @@ def _cell_shares(size: int) -> np.ndarray:
     return cv2.resize(np.eye(size, dtype=np.float32), (GRID_CELLS, size), interpolation=cv2.INTER_AREA)
 
 
-def read_only(frame: np.ndarray) -> np.ndarray:
-    """A flat view that has one Numba type whether or not the frame is writable, so kernels compile once."""
-    flat = frame.reshape(-1)
-    flat.flags.writeable = False
-    return flat
-
-
 @lru_cache(maxsize=64)
 def _positions(height: int, width: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Evenly spread but irregular, so that nets, gratings and charts do not alias into false colour."""
@@ -57,7 +50,7 @@ def _positions(height: int, width: int, size: int) -> tuple[np.ndarray, np.ndarr
     return (places[0] * height).astype(np.uintp), (places[1:] * width).astype(np.uintp)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _gather(
     pixels: np.ndarray,
     channels: int,

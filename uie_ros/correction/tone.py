@@ -5,12 +5,12 @@ Compiled, because between frames the caches are cold, and dozens of small numpy 
 
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
 from uie_ros.correction.grid import LEVEL, WIDE_RANGE, corrected_samples, ramp
 from uie_ros.correction.thumbnail import Look
+from uie_ros.jit import compiled
 from uie_ros.settings import MAX_NOISE_GAIN
 
 TAIL = 0.005  # the share of pixels beyond each end of a channel's range
@@ -26,8 +26,6 @@ _SOME_DETAIL = (0.08, 0.5)  # the same for the share of cells that stand out fro
 _STANDING_OUT = (0.25 * LEVEL, 0.75 * LEVEL)
 _LIVE_RED = (0.02, 0.1)  # red over green (at least 0.3) where red starts to be amplified, and fully is
 _BINS = 2048
-
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 def tone_grids(grid: np.ndarray, look: Look) -> np.ndarray:
@@ -46,7 +44,7 @@ def widening(low: Any, high: Any, new_low: Any, new_high: Any, most: float) -> t
     return gain, low + share * (new_low - low) - gain * low
 
 
-@_compiled
+@compiled
 def _tone(grid: np.ndarray, samples: np.ndarray, result: np.ndarray, colours: np.ndarray, grids: np.ndarray) -> None:
     life, faint_red = _life_of_red(colours)
     for channel in range(3):
@@ -63,7 +61,7 @@ def _tone(grid: np.ndarray, samples: np.ndarray, result: np.ndarray, colours: np
             grids[index] = share * grids[index] + (1 - share) * (index[1] == index[2])
 
 
-@_compiled
+@compiled
 def _channel_range(samples: np.ndarray, result: np.ndarray, channel: int) -> tuple[float, float]:
     counts, counted = np.zeros(_BINS, np.int32), 0
     for y, x in np.ndindex(samples.shape[:2]):
@@ -85,7 +83,7 @@ def _channel_range(samples: np.ndarray, result: np.ndarray, channel: int) -> tup
     return WIDE_RANGE[0] + (low + 0.5) * step, WIDE_RANGE[0] + (high + 0.5) * step
 
 
-@_compiled
+@compiled
 def _life_of_red(colours: np.ndarray) -> tuple[np.ndarray, float]:
     """From 0 to 1 for each cell, and the mean red of the cells where it is dead."""
     life = np.empty(colours.shape[1:])
@@ -97,7 +95,7 @@ def _life_of_red(colours: np.ndarray) -> tuple[np.ndarray, float]:
     return life, red / (dead + 1e-9)
 
 
-@_compiled
+@compiled
 def _scale_row(
     row: np.ndarray,
     gain: float,
@@ -121,7 +119,7 @@ def _scale_row(
         out[3, y, x] -= (1 - life[y, x]) * (gain * red - out[2, y, x]) * (colours[2, y, x] - faint_red)
 
 
-@_compiled
+@compiled
 def _remove_red_cast(grid: np.ndarray, colours: np.ndarray) -> None:
     """Desaturate wide areas that the correction has turned red, as it tends to in hazy green water."""
     cells = colours.shape[1]
@@ -141,7 +139,7 @@ def _remove_red_cast(grid: np.ndarray, colours: np.ndarray) -> None:
                 grid[channel, column, y, x] += share * (grey - grid[channel, column, y, x])
 
 
-@_compiled
+@compiled
 def _worth_correcting(colours: np.ndarray) -> float:
     """Darkness and empty water hold nothing to reveal but noise and bands.
 

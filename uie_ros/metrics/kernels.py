@@ -1,14 +1,13 @@
 """The passes over every pixel that UIQM and UCIQE need. They release the GIL, so scoring stalls no frame."""
 
-import numba
 import numpy as np
+
+from uie_ros.jit import compiled
 
 BLOCK = 10
 
-_compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
-
-@_compiled
+@compiled(fastmath=True)
 def count_opponents(bgr: np.ndarray, red_green: np.ndarray, yellow_blue: np.ndarray) -> None:
     """Add the flat `bgr` to the histograms of R - G + 255 and R + G - 2B + 510."""
     for i in range(bgr.size // 3):
@@ -18,7 +17,7 @@ def count_opponents(bgr: np.ndarray, red_green: np.ndarray, yellow_blue: np.ndar
         yellow_blue[np.uint64(red + green - 2 * blue + 510)] += 1
 
 
-@_compiled
+@compiled(fastmath=True)
 def edge_extremes(padded: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -> None:
     """Find the range of (Sobel magnitude x value) squared down each column of each band of BLOCK rows.
 
@@ -40,7 +39,7 @@ def edge_extremes(padded: np.ndarray, lowest: np.ndarray, highest: np.ndarray) -
                 high[x] = edge if edge > high[x] else high[x]
 
 
-@_compiled
+@compiled(fastmath=True)
 def chroma_sums(lab: np.ndarray, lightness_counts: np.ndarray) -> tuple[float, float]:
     """Sum the chroma and the saturation of the flat 8-bit `lab`, and count its lightness levels."""
     chroma = saturation = 0.0
@@ -54,7 +53,7 @@ def chroma_sums(lab: np.ndarray, lightness_counts: np.ndarray) -> tuple[float, f
     return chroma, saturation
 
 
-@_compiled
+@compiled(fastmath=True)
 def chroma_deviation(lab: np.ndarray, mean_squared: float) -> float:
     """Sum |1 - mean chroma squared / chroma squared| over the flat 8-bit `lab`."""
     total = 0.0

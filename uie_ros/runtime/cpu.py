@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import onnxruntime
 
-from uie_ros.correction.kernel import apply_grid
 from uie_ros.errors import BackendError, ModelError
 from uie_ros.model import Model
+from uie_ros.render.kernel import apply_grid
 
 _PIXELS_PER_THREAD = 500_000  # on fewer, waking a thread costs more than it saves
 _MOST_THREADS_BY_DEFAULT = 4  # memory bandwidth limits the kernel beyond that

@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
-from uie_ros.correction.kernel import apply_grid
+from uie_ros.render.kernel import apply_grid
 from uie_ros.runtime.tensorrt.compile import specialize
 from uie_ros.runtime.tensorrt.job import NAN_WITNESS
 from uie_ros.runtime.tensorrt.precision import to_fp16

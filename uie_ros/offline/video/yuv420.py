@@ -7,8 +7,9 @@ Chroma is repeated on the way in and averaged on the way out, so a round trip do
 from functools import cache
 
 import av
-import numba
 import numpy as np
+
+from uie_ros.jit import compiled
 
 # By FFmpeg's AVColorSpace: the weights of red and blue in luma. BT.709, BT.601 twice, BT.2020.
 LUMA_WEIGHTS = {1: (0.2126, 0.0722), 5: (0.299, 0.114), 6: (0.299, 0.114), 9: (0.2627, 0.0593)}
@@ -47,13 +48,13 @@ def _transforms(matrix: int, full_range: bool) -> tuple[np.ndarray, np.ndarray]:
     return to_yuv, back
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _level(value: int, shift: int) -> np.uint8:
     # Numba widens to 64 bits; saying that 32 are enough doubles the pixels in a vector.
     return np.uint8(min(max(np.int32(np.int32(value) >> shift), np.int32(0)), np.int32(255)))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _decode(y: np.ndarray, u: np.ndarray, v: np.ndarray, m: np.ndarray, bgr: np.ndarray) -> None:
     width = bgr.shape[1] // 3
     gain = m[0, 0]
@@ -74,7 +75,7 @@ def _decode(y: np.ndarray, u: np.ndarray, v: np.ndarray, m: np.ndarray, bgr: np.
             out[3 * x + 2] = _level(grey + red[x], _SHIFT)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _encode(bgr: np.ndarray, m: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
     width = bgr.shape[1] // 3
     planar = np.empty((6, width), np.uint8)  # blue, green and red of two rows
@@ -94,7 +95,7 @@ def _encode(bgr: np.ndarray, m: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.
             _weigh(sums[0], sums[1], sums[2], m[2], 2, v[row // 2])
 
 
-@numba.njit(inline="always")
+@compiled(inline="always")
 def _weigh(
     blue: np.ndarray, green: np.ndarray, red: np.ndarray, m: np.ndarray, extra_bits: int, out: np.ndarray
 ) -> None:

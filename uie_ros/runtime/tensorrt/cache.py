@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from uie_ros import __version__
+from uie_ros.cache import read_cached, user_cache, write_cached
 from uie_ros.runtime.tensorrt.gpu import Gpu
 from uie_ros.runtime.tensorrt.job import Job
 
@@ -17,7 +18,7 @@ MAX_FILES = 64
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "uie_ros", "engines")
+    return user_cache() / "engines"
 
 
 class CacheEntry:
@@ -33,32 +34,18 @@ class CacheEntry:
 
     def read(self) -> bytes | None:
         """The engine, or None if the file is absent, damaged or made for something else."""
-        try:
-            content = self.path.read_bytes()
-        except OSError:
-            return None
-        seal, engine = content[:32], content[32:]
-        if seal != self._seal(engine):
-            return None
-        with suppress(OSError):  # a read-only cache still serves
+        engine = read_cached(self.path, self._key)
+        with suppress(OSError):  # A read-only cache still serves.
             os.utime(self.path)
         return engine
 
     def write(self, engine: bytes) -> None:
         """Replace the file in one step, and drop those unused for longest. Needs `turn_to_build`."""
-        partial = self.path.with_name("partial")
-        with partial.open("wb") as file:
-            file.write(self._seal(engine) + engine)
-            file.flush()
-            os.fsync(file.fileno())  # vehicles are switched off at the battery
-        partial.replace(self.path)
+        write_cached(self.path, self._key, engine)
         # Spared by name, not by age, because a Jetson without a clock battery starts in 1970.
         others = [path for path in self.path.parent.glob("*.engine") if path != self.path]
         for path in sorted(others, key=lambda path: -path.stat().st_mtime)[MAX_FILES - 1 :]:
             path.unlink()
-
-    def _seal(self, engine: bytes) -> bytes:
-        return hashlib.sha256(self._key + engine).digest()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uie_ros.correction.grid import IDENTITY
-from uie_ros.correction.kernel import apply_grid
+from uie_ros.render.kernel import apply_grid
 from uie_ros.resources import share_path
 
 sizes = st.tuples(st.integers(1, 90), st.integers(1, 300))

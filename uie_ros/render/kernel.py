@@ -2,11 +2,10 @@
 
 from functools import lru_cache
 
-import numba
 import numpy as np
 
-from uie_ros.correction.thumbnail import read_only
-from uie_ros.correction.tile import LANES, correct_tile
+from uie_ros.jit import compiled, read_only
+from uie_ros.render.tile import LANES, correct_tile
 
 _TILE_ROWS = 12  # enough to share the work on matrices, few enough to stay in the cache
 _LUMA = np.array([0.114, 0.587, 0.299], np.float32)
@@ -41,7 +40,7 @@ def _bands(height: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
     return above.astype(np.intp), down
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _apply(
     source: np.ndarray,
     target: np.ndarray,
@@ -88,7 +87,7 @@ def _apply(
         y += rows
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _fill_band(grid: np.ndarray, above: int, white: int, cells: np.ndarray) -> None:
     """Lay out two grid rows for `correct_tile`. Offsets gain half a level, so that its truncation rounds."""
     rows, columns = grid.shape[:2]

@@ -1,7 +1,7 @@
 """The innermost step of the CPU kernel, in LLVM's portable vector types.
 
 Numba's own vectoriser is several times slower on interleaved colours. Nothing here names an instruction set:
-LLVM lowers it to AVX2, AVX-512 or NEON. Numba's cache watches only kernel.py, so touch that file after editing this.
+LLVM lowers it to AVX2, AVX-512 or NEON.
 """
 
 from typing import Any

@@ -1,0 +1,1 @@
+"""Applies a correction to a frame at its full size."""
