@@ -12,6 +12,8 @@ RESOLUTIONS = ("fitted", "native")
 GRID_CELLS = 16  # a correction is this many affine colour matrices across, and as many down
 MAX_NOISE_GAIN = 3.7  # under 4 by enough to leave room for rounding to whole levels
 
+JPEG_QUALITY = 95  # image_transport's default
+
 MAX_SIDE = 16384
 MAX_PIXELS = 2**27  # 134 megapixels, four times an 8K frame
 
@@ -46,3 +48,8 @@ def check_size(width: int, height: int) -> None:
             f"a {width}x{height} frame is past the limit of {MAX_SIDE} pixels a side"
             f" and {MAX_PIXELS // 10**6} megapixels"
         )
+
+
+def check_significant_bits(bits: int) -> None:
+    if bits and not 8 <= bits <= 16:
+        raise InputError(f"significant_bits must be 8 to 16, or 0 to detect it, not {bits}")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from uie_ros.errors import InputError
+from uie_ros.settings import check_significant_bits
 
 _SENSOR_DEPTHS = (10, 12, 14, 16)
 
@@ -16,8 +16,7 @@ class SignificantBits:
     """
 
     def __init__(self, bits: int = 0) -> None:
-        if bits and not 8 <= bits <= 16:
-            raise InputError(f"significant_bits must be 8 to 16, or 0 to detect it, not {bits}")
+        check_significant_bits(bits)
         self._detect = bits == 0
         self.bits = bits or _SENSOR_DEPTHS[0]
 

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-JPEG_QUALITY = 95  # image_transport's default
+from uie_ros.settings import JPEG_QUALITY
 
 
 def raw_fields(shape: tuple[int, ...]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
-"""The nodes' parameters: names, defaults, ranges and descriptions."""
+"""The nodes' parameters: names, defaults, ranges and descriptions.
+
+`ros2 launch` imports this on the system's Python, so it must import nothing that comes from pip.
+"""
 
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from uie_ros import settings
 from uie_ros.errors import InputError
-from uie_ros.frames import JPEG_QUALITY, SignificantBits
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Options:
         1024, "Memory for queued frames; past it the oldest is dropped.", limits=(1, 2**20), read_only=True
     )
 
-    jpeg_quality: int = _option(JPEG_QUALITY, "Quality of the full-size compressed output.", limits=(1, 100))
+    jpeg_quality: int = _option(settings.JPEG_QUALITY, "Quality of the full-size compressed output.", limits=(1, 100))
     preview_width: int = _option(640, "Most pixels across the preview.", limits=(16, settings.MAX_SIDE))
     preview_rate: float = _option(10.0, "Most previews a second; 0 turns them off.", limits=(0.0, 1000.0))
     preview_jpeg_quality: int = _option(70, "Quality of the preview.", limits=(1, 100))
@@ -66,7 +68,7 @@ class Options:
     def changed(self, values: dict[str, Any]) -> "Options":
         """A copy with these values, or an InputError that says what is wrong with one."""
         options = replace(self, **{name: _checked(name, value) for name, value in values.items()})
-        SignificantBits(options.significant_bits)
+        settings.check_significant_bits(options.significant_bits)
         return options
 
     @property
