@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from uie_ros import Enhancer
 from uie_ros.bench.scene import scene
+from uie_ros.correction.value import Correction
 from uie_ros.errors import InputError, ModelError
 from uie_ros.model import shipped_models
 
@@ -154,7 +155,7 @@ def test_a_bad_stamp_or_destination_is_named(still):
 
 
 def test_native_resolution_refuses_what_memory_cannot_hold(monkeypatch):
-    monkeypatch.setattr("uie_ros.correction.native._free_memory", lambda: 2**30)
+    monkeypatch.setattr("uie_ros.render.native._free_memory", lambda: 2**30)
     with pytest.raises(InputError, match=r"GiB for a 7680x4320 frame.*fitted"):
         Enhancer("dbfnet-image", resolution="native")(np.zeros((4320, 7680, 3), np.uint8))
 
@@ -171,3 +172,54 @@ def test_onnx_runtime_keeps_no_telemetry(tmp_path):
         [sys.executable, "-c", "import uie_ros; uie_ros.Enhancer(backend='onnxruntime')"], env=home, check=True
     )
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("shift", [-481, -3, 0, 3, 4800])
+def test_a_destination_may_overlap_the_frame(still, shift):
+    memory = np.zeros(3 * FRAME.size, np.uint8)
+    frame, out = (memory[FRAME.size + by :][: FRAME.size].reshape(FRAME.shape) for by in (0, shift))
+    frame[:] = FRAME
+    np.testing.assert_array_equal(still(frame, out=out), still(FRAME))
+
+
+def test_streams_share_a_model_but_no_history():
+    first, alone = Enhancer(strength=0.8), Enhancer(strength=0.8)
+    first(FRAME // 2, 0)
+    second = first.new_stream()
+    assert second.backend is first.backend
+    for number in range(3):
+        first(FRAME // 2, number / 30)
+        np.testing.assert_array_equal(second(FRAME + number, number / 30), alone(FRAME + number, number / 30))
+
+
+@pytest.mark.parametrize("first", [FRAME * 0, np.full_like(FRAME, (90, 120, 30))], ids=["black", "empty"])
+def test_freeze_waits_for_a_scene_and_outlives_a_new_enhancer(first):
+    waited, direct = Enhancer(), Enhancer()
+    waited.freeze = direct.freeze = True
+    waited(first, 0)
+    assert not waited.frozen
+    np.testing.assert_array_equal(waited(FRAME, 0.03), direct(FRAME, 0))
+    successor = Enhancer("dbfnet", threads=1, contrast=waited.contrast)
+    successor.freeze = True
+    successor.continue_stream(waited)
+    assert successor.frozen
+    for stamp, frame in enumerate((first, FRAME // 2), 1):
+        np.testing.assert_array_equal(successor(frame, stamp), direct(frame, stamp))
+    successor.freeze = False
+    assert not np.array_equal(successor(FRAME // 2, 3), direct(FRAME // 2, 3))
+
+
+def test_a_correction_can_be_blended_saved_and_loaded(each_mode, tmp_path):
+    dim, bright = each_mode.estimate([FRAME // 2]), each_mode.estimate([FRAME])
+    dim.blended(bright, 1).save(tmp_path / "dive 7.correction")
+    loaded = Correction.load(tmp_path / "dive 7.correction")
+    np.testing.assert_allclose(each_mode.apply(FRAME, loaded), each_mode(FRAME), atol=1)
+
+
+def test_a_damaged_correction_is_named(still, tmp_path):
+    still.estimate([FRAME]).save(tmp_path / "whole")
+    (tmp_path / "cut").write_bytes((tmp_path / "whole").read_bytes()[:500])
+    Correction(np.full((3, 4, 16, 16), np.nan)).save(tmp_path / "nan")
+    for name in ("cut", "nan", "absent"):
+        with pytest.raises(InputError, match=name):
+            Correction.load(tmp_path / name)

@@ -1,34 +1,27 @@
 """Array in, array out: the one entry for nodes, files and bags."""
 
+import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from uie_ros import settings
-from uie_ros.correction import native
-from uie_ros.correction.fit import fit_grid, fit_tone
+from uie_ros.correction.estimator import Estimator
+from uie_ros.correction.fit import fit_tone
 from uie_ros.correction.grid import IDENTITY, blend
-from uie_ros.correction.steady import Steadier
-from uie_ros.correction.thumbnail import Look, look_at
-from uie_ros.correction.tone import tone_grids
-from uie_ros.errors import InputError, ModelError
-from uie_ros.model import load_model
+from uie_ros.correction.history import History
+from uie_ros.correction.value import Correction
+from uie_ros.errors import InputError
+from uie_ros.model import Model, load_model
+from uie_ros.render.native import mix_for
+from uie_ros.render.renderer import Renderer
+from uie_ros.runtime.backend import Backend
 from uie_ros.runtime.choice import open_backend
 
 _CONTROLS = {control.name: control for control in (settings.STRENGTH, settings.CONTRAST, settings.SMOOTHING)}
-_ABSURD = 1e4  # no sane grid holds an entry this large
-
-
-@dataclass(frozen=True)
-class Correction:
-    """What to do to one frame, at any size. `mix` is set when an image head is to run at native resolution."""
-
-    grid: np.ndarray
-    mix: np.ndarray | None = None
 
 
 class Enhancer:
@@ -38,8 +31,8 @@ class Enhancer:
     colour matrix and applies it evenly. One Enhancer serves one stream and one caller at a time, on any thread.
     """
 
-    # So that a misspelt setting is an error, and not a new attribute.
-    __slots__ = ("__weakref__", "_native", "_stream", "backend", "contrast", "freeze", "model", "smoothing", "strength")
+    # With slots, a misspelt setting is an error, and not a new attribute.
+    __slots__ = ("__weakref__", "_estimator", "_history", "_native", "_renderer", "freeze", *_CONTROLS)
 
     def __init__(
         self,
@@ -57,10 +50,24 @@ class Enhancer:
             raise InputError(f"resolution must be {' or '.join(settings.RESOLUTIONS)}, not {resolution!r}")
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")
-        self.model = load_model(model)
-        self._native = resolution == "native" and self.model.head == "image"
-        self._stream: Steadier | None = None
-        self.backend = open_backend(self.model, backend, threads, device)
+        loaded = load_model(model)
+        self._native = resolution == "native" and loaded.gives_image
+        self._estimator = Estimator(loaded, open_backend(loaded, backend, threads, device))
+        self._history = History()
+        self._renderer = Renderer(loaded, self.backend)
+
+    @property
+    def model(self) -> Model:
+        return self._estimator.model
+
+    @property
+    def backend(self) -> Backend:
+        return self._estimator.backend
+
+    @property
+    def frozen(self) -> bool:
+        """Whether `freeze` holds a correction. It waits for a frame that shows the water."""
+        return self.freeze and self._history.describes_water
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, _CONTROLS[name].check(value) if name in _CONTROLS else value)
@@ -68,30 +75,25 @@ class Enhancer:
     def __call__(self, frame: np.ndarray, stamp: float | None = None, out: np.ndarray | None = None) -> np.ndarray:
         """Enhance a still or, given its time in seconds, the next frame of the stream."""
         frame = _checked(frame)
-        return self.apply(frame, self.corrections([frame], stamp)[0], out)
+        return self.apply(frame, self.estimate([frame], stamp), out)
 
     def pair(self, left: np.ndarray, right: np.ndarray, stamp: float | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Enhance both eyes of a stereo camera with one correction."""
+        """Enhance both cameras of a stereo pair with one correction."""
         left, right = _checked(left), _checked(right)
-        correction = self.corrections([left, right], stamp)[0]
+        correction = self.estimate([left, right], stamp)
         return self.apply(left, correction), self.apply(right, correction)
 
-    def corrections(self, frames: Sequence[np.ndarray], stamp: float | None = None) -> list[Correction]:
-        """The cheap half of a call: look at simultaneous frames and give each the correction that they share."""
+    def estimate(self, frames: Sequence[np.ndarray], stamp: float | None = None) -> Correction:
+        """The cheap half of a call: the one correction that simultaneous frames share."""
         if stamp is not None and not math.isfinite(stamp):
             raise InputError(f"stamp must be a finite number of seconds, not {stamp}")
-        looks = [look_at(_checked(frame), self.model.size) for frame in frames]
-        if len({frame.ndim for frame in frames}) != 1:
-            raise InputError("frames that share a correction must be all colour or all mono")
-        predicted = [self._predict(look) for look in looks]
-        grids = _mean([tone_grids(grid, look) for grid, look in zip(predicted, looks, strict=True)])
-        if stamp is not None:
-            grids = self._steadied(grids, Look(*map(_mean, zip(*looks, strict=True))), stamp)
+        estimate = self._estimator.estimate([_checked(frame) for frame in frames])
+        grids = estimate.grids if stamp is None else self._history.add(estimate, stamp, self.smoothing, self.freeze)
         grid = blend(grids[0], grids[1], self.contrast)
         mix = None
         if self._native and self.strength > 0:
-            mix = native.mix_for(fit_tone(_mean(predicted), grid, looks[0].samples), self.strength)
-        return [Correction(blend(IDENTITY, grid, self.strength), mix)] * len(frames)
+            mix = mix_for(fit_tone(estimate.predicted, grid, estimate.thumbnail.samples), self.strength)
+        return Correction(blend(IDENTITY, grid, self.strength), mix)
 
     def apply(self, frame: np.ndarray, correction: Correction, out: np.ndarray | None = None) -> np.ndarray:
         """The full-size half of a call. It keeps no state, and `frame` may be a resized copy."""
@@ -102,15 +104,23 @@ class Enhancer:
             isinstance(out, np.ndarray) and out.flags.carray and (out.shape, out.dtype) == (frame.shape, frame.dtype)
         ):
             raise InputError(f"out must be a writable, C-contiguous {frame.dtype} array of shape {frame.shape}")
-        if correction.mix is None:
-            self.backend.apply(frame, correction.grid, out)
-        else:
-            native.restore(self.backend.run, self.model, frame, correction.mix, out)
+        with self._estimator.lock:
+            self._renderer.render(frame, correction, out)
         return out
 
     def reset(self) -> None:
         """Forget the stream, so that the next frame is treated as its first."""
-        self._stream = None
+        self._history = History()
+
+    def new_stream(self) -> "Enhancer":
+        """An Enhancer for another camera, with these settings. It shares this model, so closing one closes both."""
+        other = copy.copy(self)
+        other.reset()
+        return other
+
+    def continue_stream(self, earlier: "Enhancer") -> None:
+        """Take over the stream of an Enhancer that this one replaces, with any frozen correction."""
+        self._history = earlier._history
 
     def close(self) -> None:
         self.backend.close()
@@ -120,26 +130,6 @@ class Enhancer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _predict(self, look: Look) -> np.ndarray:
-        if self.model.head == "image":
-            small = np.rint(np.moveaxis(look.thumbnail, 0, 2) * 255).astype(np.uint8, order="C")
-            return fit_grid(small, self.backend.run({"frame": small[None], "mix": native.PLAIN_MIX})[0])
-        grid = self.backend.run({"thumbnail": look.thumbnail[None]})
-        if not np.abs(grid).max() < _ABSURD:
-            raise ModelError(f"{self.model.name} on {self.backend.name} gave NaN or absurd values")
-        return grid
-
-    def _steadied(self, grids: np.ndarray, look: Look, stamp: float) -> np.ndarray:
-        if self._stream is None:
-            self._stream = Steadier(grids, look, stamp)
-        elif not self.freeze:
-            self._stream.follow(grids, look, stamp, self.smoothing)
-        return np.broadcast_to(self._stream.whole, grids.shape) if self.freeze else self._stream.grids
-
-
-def _mean(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    return arrays[0] if len(arrays) == 1 else np.mean(arrays, 0)
 
 
 def _checked(frame: np.ndarray) -> np.ndarray:

@@ -35,6 +35,11 @@ class Model:
     bytes_per_pixel: int  # working memory of an image head at native resolution
     card: dict[str, Any] = field(repr=False)  # recipe, data, terms, hardware
 
+    @property
+    def gives_image(self) -> bool:
+        """Whether the graph takes and gives frames of any size, and not a thumbnail and a grid."""
+        return self.head == "image"
+
 
 def shipped_models() -> list[str]:
     return sorted(path.stem for path in share_path("models").glob("*.safetensors"))

@@ -4,7 +4,7 @@ import numpy as np
 from uie_ros.bench.scene import scene
 from uie_ros.correction.fit import fit_grid, fit_tone
 from uie_ros.correction.grid import IDENTITY
-from uie_ros.correction.thumbnail import look_at
+from uie_ros.correction.thumbnail import make_thumbnail
 from uie_ros.render.kernel import apply_grid
 
 
@@ -29,4 +29,4 @@ def test_tone_is_recovered():
 def test_fine_stripes_do_not_alias_into_the_thumbnail():
     for width in (1024, 1920, 2048):
         stripes = np.tile(np.uint8([0, 255]), (1080, width // 2))
-        assert abs(look_at(stripes, 64).thumbnail.mean() - 0.5) < 0.05
+        assert abs(make_thumbnail(stripes, 64).pixels.mean() - 0.5) < 0.05

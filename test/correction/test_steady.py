@@ -42,7 +42,7 @@ def test_smoothing_halves_flicker(data_dir, clip):
     scores = []
     for enhancer in (Enhancer(), Enhancer(smoothing=0)):
         flicker = Flicker()
-        corrections = [enhancer.corrections([frame], stamp)[0] for frame, stamp in frames]
+        corrections = [enhancer.estimate([frame], stamp) for frame, stamp in frames]
         changes = []
         for (frame, _), (before, now) in zip(frames[1:], pairwise(corrections), strict=True):
             result = enhancer.apply(frame, now)

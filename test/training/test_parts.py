@@ -12,10 +12,10 @@ from uie_ros.errors import InputError
 from uie_ros.model import load_model, shipped_models
 from uie_ros.nets import ApplyGrid
 from uie_ros.resources import share_path
+from uie_ros.training.dataset import choose_pairs
 from uie_ros.training.degrade import degrade
 from uie_ros.training.export import apply_graph
 from uie_ros.training.losses import Criterion, ssim
-from uie_ros.training.pictures import choose_pairs
 from uie_ros.training.recipe import Augment, Data, Loss, load_recipe
 from uie_ros.training.weights import load_weights
 

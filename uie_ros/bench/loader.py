@@ -13,7 +13,7 @@ from uie_ros.bench.scene import scene
 from uie_ros.datasets.pairs import Pair
 from uie_ros.settings import DEFAULT_MODEL
 from uie_ros.training.batches import TrainingBatches
-from uie_ros.training.pictures import Pictures
+from uie_ros.training.dataset import PairDataset
 from uie_ros.training.recipe import load_recipe
 from uie_ros.training.weights import load_weights
 
@@ -25,8 +25,8 @@ def measure() -> Iterator[Comparison]:
         paths = [Path(folder, f"{seed}.jpg") for seed in range(16)]
         for seed, path in enumerate(paths):
             cv2.imwrite(str(path), scene(640, 480, seed))
-        pictures = Pictures([Pair(path.stem, path, path) for path in paths], recipe.data.load_size)
-        batches, steps = TrainingBatches(pictures, recipe, weights.blueprint, 0, 1), count()
+        pictures = PairDataset([Pair(path.stem, path, path) for path in paths], recipe.data.load_size)
+        batches, steps = TrainingBatches(pictures, recipe, weights.config, 0, 1), count()
         network, seen = weights.network.train(), batches[0].seen
         ours, theirs = median_ms(lambda: batches[next(steps)], lambda: network(seen).sum().backward(), seconds=2)
     yield Comparison(f"a batch of {recipe.batch}, augmented", ours, "its forward and backward pass", theirs)

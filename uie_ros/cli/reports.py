@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from uie_ros.evaluation.report import Report
+    from uie_ros.evaluation.report import ScoreSheet
 
 Item = TypeVar("Item")
 
@@ -31,7 +31,7 @@ def with_progress(items: Iterable[Item], doing: str, total: int | None = None) -
     return track(items, doing, total, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
-def print_report(report: "Report", form: Format, titles: Iterable[str]) -> None:
+def print_report(report: "ScoreSheet", form: Format, titles: Iterable[str]) -> None:
     if form is Format.table:
         sys.stdout.write(report.as_text(titles))
     else:

@@ -4,10 +4,17 @@ import numpy as np
 from numba.extending import register_jitable
 
 from uie_ros.render.kernel import apply_grid
+from uie_ros.settings import GRID_CELLS
 
+SHAPE = (3, 4, GRID_CELLS, GRID_CELLS)
 IDENTITY = np.eye(3, 4, dtype=np.float32)[..., None, None]
 LEVEL = 1 / 255
 WIDE_RANGE = (-0.5, 1.5)
+
+
+def is_sane(grid: np.ndarray) -> bool:
+    """Whether it holds neither NaN nor an entry so large that it must come from an overflow."""
+    return bool(np.abs(grid).max() < 1e4)
 
 
 def response(grid: np.ndarray, colours: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A small look at a frame, whose cost does not grow with the frame."""
+"""A small copy of a frame, whose cost does not grow with the frame."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,22 +12,22 @@ from uie_ros.settings import GRID_CELLS
 _TAPS = 4  # a thumbnail pixel averages this many frame pixels across, by as many down
 
 
-class Look(NamedTuple):
+class Thumbnail(NamedTuple):
     """All are BGR. Averaging narrows a histogram, so statistics come from the samples."""
 
-    thumbnail: np.ndarray  # float32 (3, size, size) in [0, 1]
+    pixels: np.ndarray  # float32 (3, size, size) in [0, 1]
     samples: np.ndarray  # uint8 (size, size, 3): one frame pixel for each thumbnail pixel
     colours: np.ndarray  # float32 (3, G, G): the mean of each cell of the grid
 
 
-def look_at(frame: np.ndarray, size: int) -> Look:
+def make_thumbnail(frame: np.ndarray, size: int) -> Thumbnail:
     """`frame` is C-contiguous, BGR or mono, uint8 or uint16."""
     height, width = frame.shape[:2]
     channels = frame.size // (height * width)
     thumbnail, samples = np.empty((3, size, size), np.float32), np.empty((size, size, 3), np.uint8)
     rows, columns = _positions(height, width, size)
     _gather(read_only(frame), channels, width * channels, rows, columns, 256**frame.itemsize - 1, thumbnail, samples)
-    return Look(thumbnail, samples, cell_means(thumbnail))
+    return Thumbnail(thumbnail, samples, cell_means(thumbnail))
 
 
 def cell_means(planes: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from uie_ros.errors import InputError
 from uie_ros.evaluation.baselines import clahe, grey_world_clahe
 from uie_ros.evaluation.flicker import BLOCKS, Flicker
-from uie_ros.evaluation.report import Report, Row
+from uie_ros.evaluation.report import Row, ScoreSheet
 from uie_ros.evaluation.sizes import Size, describe, resized
 from uie_ros.evaluation.tracking import KLT_TRACKS, ORB_FEATURES, ORB_GAP, TOLERANCE, KltTracks, OrbMatches
 from uie_ros.frames import to_8bit
@@ -45,14 +45,14 @@ def read_clip(path: Path) -> Iterator[tuple[np.ndarray, float]]:
 
 def evaluate_clip(
     frames: Iterable[tuple[np.ndarray, float]], methods: Mapping[str, StreamMethod], size: Size = None
-) -> Report:
+) -> ScoreSheet:
     """Run every method over the stamped frames in one pass."""
-    judges = {name: _Judge() for name in methods}
+    scorers = {name: _Scorer() for name in methods}
     count = 0
     with ThreadPoolExecutor() as pool:
         for frame, stamp in frames:
             frame = resized(frame, size)
-            jobs = [pool.submit(judges[name].add, frame, method(frame, stamp)) for name, method in methods.items()]
+            jobs = [pool.submit(scorers[name].add, frame, method(frame, stamp)) for name, method in methods.items()]
             for job in jobs:
                 job.result()
             count += 1
@@ -65,10 +65,10 @@ def evaluate_clip(
         "klt": f"{KLT_TRACKS} tracks at a time, forward-backward check of {TOLERANCE:g} px",
         "steadiness": f"levels by which output minus input changes per frame; {BLOCKS}x{BLOCKS} blocks",
     }
-    return Report(protocol, {"means": [{"method": name, **judge.scores()} for name, judge in judges.items()]})
+    return ScoreSheet(protocol, {"means": [{"method": name, **scorer.scores()} for name, scorer in scorers.items()]})
 
 
-class _Judge:
+class _Scorer:
     def __init__(self) -> None:
         self._orb, self._klt, self._flicker = OrbMatches(), KltTracks(), Flicker()
 

@@ -31,7 +31,7 @@ def means(rows: Iterable[Row], *by: str) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class Report:
+class ScoreSheet:
     protocol: Row
     tables: dict[str, list[Row]]
 

@@ -13,7 +13,7 @@ from uie_ros.datasets.images import read_bgr
 from uie_ros.datasets.pairs import find_pairs, find_unpaired, is_paired, pair_folders
 from uie_ros.errors import InputError
 from uie_ros.evaluation.baselines import grey_world_clahe, stretch
-from uie_ros.evaluation.report import Report, Row, means
+from uie_ros.evaluation.report import Row, ScoreSheet, means
 from uie_ros.evaluation.sizes import Size, describe, resized
 
 Method = Callable[[np.ndarray], np.ndarray]
@@ -39,7 +39,7 @@ def find_samples(source: Path, reference: Path | None = None, split: Path | None
     return [Sample(pair.name, pair.input, pair.reference) for pair in pairs]
 
 
-def evaluate_stills(samples: Iterable[Sample], methods: Mapping[str, Method], size: Size) -> Report:
+def evaluate_stills(samples: Iterable[Sample], methods: Mapping[str, Method], size: Size) -> ScoreSheet:
     """Score each method on each sample. An image's group is the subfolder that it lies in."""
     rows = list(_score_samples(samples, methods, size))
     paired = "psnr" in rows[0]
@@ -50,7 +50,7 @@ def evaluate_stills(samples: Iterable[Sample], methods: Mapping[str, Method], si
         + ("PSNR, SSIM, MSE (0..255) and PCQI against the reference" if paired else "PCQI against the input"),
     }
     tables = {"means": means(rows, "method"), "groups": means(rows, "group", "method"), "images": rows}
-    return Report(protocol, tables)
+    return ScoreSheet(protocol, tables)
 
 
 def _score_samples(samples: Iterable[Sample], methods: Mapping[str, Method], size: Size) -> Iterator[Row]:

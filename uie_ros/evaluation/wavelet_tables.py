@@ -7,7 +7,7 @@ import numpy as np
 
 from uie_ros.datasets.images import read_bgr
 from uie_ros.errors import InputError
-from uie_ros.evaluation.report import Report, Row, means
+from uie_ros.evaluation.report import Row, ScoreSheet, means
 from uie_ros.evaluation.stills import Sample
 from uie_ros.metrics import psnr, ssim
 from uie_ros.wavelets import named_wavelet
@@ -24,7 +24,7 @@ def wavelet_tables(
     levels: int = 2,
     hard: bool = False,
     scale: float = 1.0,
-) -> Report:
+) -> ScoreSheet:
     """Score each wavelet's first approximation (table 2), and its removal of added noise (table 3)."""
     wavelets = {name: named_wavelet(name) for name in names}
     random = np.random.default_rng(0)
@@ -48,4 +48,4 @@ def wavelet_tables(
         "threshold": f"{'hard' if hard else 'soft'}, {scale:g} x the universal one, on {levels} levels",
     }
     by_image = {f"{title} by image": table for title, table in rows.items()}
-    return Report(protocol, by_image | {title: means(table, "wavelet") for title, table in rows.items()})
+    return ScoreSheet(protocol, by_image | {title: means(table, "wavelet") for title, table in rows.items()})

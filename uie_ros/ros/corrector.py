@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from uie_ros.enhancer import Correction, Enhancer
+from uie_ros.correction.value import Correction
+from uie_ros.enhancer import Enhancer
 from uie_ros.frames import to_8bit
 from uie_ros.memory import return_freed_memory
 from uie_ros.model import load_model
@@ -99,7 +100,7 @@ class Corrector:
         enhancer.strength, enhancer.contrast = options.strength, options.contrast
         enhancer.smoothing, enhancer.freeze = options.smoothing, options.freeze
         try:
-            return [partial(self._render, enhancer, each) for each in enhancer.corrections(frames, stamp)]
+            return [partial(self._render, enhancer, enhancer.estimate(frames, stamp))] * len(frames)
         except Exception as error:  # whatever a backend raises, the pilot must still see
             self._spoilt, self._frame_failure = True, describe(error)
             return []

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from uie_ros.correction.thumbnail import look_at
+from uie_ros.correction.thumbnail import make_thumbnail
+from uie_ros.training.dataset import PairDataset
 from uie_ros.training.degrade import degrade
-from uie_ros.training.pictures import Pictures
 from uie_ros.training.recipe import Recipe
-from uie_ros.training.weights import Blueprint
+from uie_ros.training.weights import NetworkConfig
 
 
 class Batch(NamedTuple):
@@ -28,8 +28,8 @@ class Batch(NamedTuple):
 class TrainingBatches(Dataset[Batch]):
     """Item i is this process's share of step i."""
 
-    def __init__(self, pictures: Pictures, recipe: Recipe, blueprint: Blueprint, rank: int, world: int) -> None:
-        self._pictures, self._recipe, self._blueprint = pictures, recipe, blueprint
+    def __init__(self, dataset: PairDataset, recipe: Recipe, config: NetworkConfig, rank: int, world: int) -> None:
+        self._dataset, self._recipe, self._config = dataset, recipe, config
         self._rank, self._world = rank, world
 
     def __getitem__(self, step: int) -> Batch:
@@ -40,14 +40,14 @@ class TrainingBatches(Dataset[Batch]):
 
     def _example(self, place: int) -> tuple[np.ndarray, np.ndarray]:
         seed, augment = self._recipe.seed, self._recipe.augment
-        epoch, index = divmod(place, len(self._pictures))
+        epoch, index = divmod(place, len(self._dataset))
         rng = np.random.default_rng([seed, 1, place])
-        both = self._pictures[_order(seed, epoch, len(self._pictures))[index]]
+        both = self._dataset[_order(seed, epoch, len(self._dataset))[index]]
         side = both.shape[1]
         # Squaring favours large crops: references depend on the whole scene.
         height, width = (round(side * (1 - (1 - augment.crop) * share**2)) for share in rng.random(2))
         top, left = rng.integers(side - height + 1), rng.integers(side - width + 1)
-        seen, reference = (_views(each[top : top + height, left : left + width], self._blueprint) for each in both)
+        seen, reference = (_views(each[top : top + height, left : left + width], self._config) for each in both)
         if augment.flip and rng.random() < 0.5:
             seen, reference = seen[..., ::-1], reference[..., ::-1]
         return degrade(seen, reference, augment, rng)
@@ -56,16 +56,16 @@ class TrainingBatches(Dataset[Batch]):
 class ValidationBatches(Dataset[Batch]):
     """Whole pairs, unchanged. A grid is judged on every pixel."""
 
-    def __init__(self, pictures: Pictures, batch: int, blueprint: Blueprint) -> None:
-        self._pictures, self._batch, self._blueprint = pictures, batch, blueprint
+    def __init__(self, dataset: PairDataset, batch: int, config: NetworkConfig) -> None:
+        self._dataset, self._batch, self._config = dataset, batch, config
 
     def __len__(self) -> int:
-        return -(-len(self._pictures) // self._batch)
+        return -(-len(self._dataset) // self._batch)
 
     def __getitem__(self, number: int) -> Batch:
-        pairs = [self._pictures[index] for index in range(len(self._pictures))[number * self._batch :][: self._batch]]
-        small = np.array([[_views(each, self._blueprint)[0] for each in both] for both in pairs])
-        judged = _planar(np.stack(pairs)) if self._blueprint.head == "grid" else small
+        pairs = [self._dataset[index] for index in range(len(self._dataset))[number * self._batch :][: self._batch]]
+        small = np.array([[_views(each, self._config)[0] for each in both] for both in pairs])
+        judged = _planar(np.stack(pairs)) if self._config.head == "grid" else small
         return _batch(small[:, 0], judged[:, 0], judged[:, 1])
 
 
@@ -82,13 +82,13 @@ class Steps:
         return self._total
 
 
-def _views(picture: np.ndarray, blueprint: Blueprint) -> np.ndarray:
+def _views(picture: np.ndarray, config: NetworkConfig) -> np.ndarray:
     """What the network sees and, for a grid, unaveraged pixels: their loss estimates the loss at full size."""
-    size = blueprint.size
-    if blueprint.head == "image":
+    size = config.size
+    if config.head == "image":
         return _planar(cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)[None])
-    look = look_at(np.ascontiguousarray(picture), size)
-    return np.stack([look.thumbnail, _planar(look.samples)])
+    thumbnail = make_thumbnail(np.ascontiguousarray(picture), size)
+    return np.stack([thumbnail.pixels, _planar(thumbnail.samples)])
 
 
 def _planar(pictures: np.ndarray) -> np.ndarray:

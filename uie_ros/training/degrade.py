@@ -6,7 +6,7 @@ Pictures here are float32 (views, 3, size, size), BGR in [0, 1]. Every view gets
 import cv2
 import numpy as np
 
-from uie_ros.correction.tone import TAIL, widening
+from uie_ros.correction.limits import TAIL, widening
 from uie_ros.training.recipe import Augment
 from uie_ros.water import WATER_TYPES
 

@@ -24,7 +24,7 @@ _OPSET = 18  # TensorRT 10.3 reads up to 20
 
 
 def export_model(weights: Weights, path: Path) -> None:
-    write_whole(path, model_graph(weights.network, weights.blueprint.size, weights.card))
+    write_whole(path, model_graph(weights.network, weights.config.size, weights.card))
 
 
 def model_graph(network: Network, size: int, card: dict[str, object] | None = None) -> bytes:

@@ -14,26 +14,26 @@ from torch.utils.data import DataLoader
 from uie_ros.errors import InputError, ModelError
 from uie_ros.nets import ApplyGrid, Network
 from uie_ros.training.batches import Batch, Steps, TrainingBatches, ValidationBatches
+from uie_ros.training.dataset import PairDataset
 from uie_ros.training.losses import Criterion, ssim
-from uie_ros.training.optimiser import make_optimiser, rate_factor
-from uie_ros.training.pictures import Pictures
+from uie_ros.training.optimiser import learning_rate_factor, make_optimiser
 from uie_ros.training.recipe import Recipe
 from uie_ros.training.weights import Weights
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """What a run learns from, and how it is fed."""
 
-    train: Pictures
-    validation: Pictures
+    train: PairDataset
+    validation: PairDataset
     workers: int
 
 
 class Learner(lightning.LightningModule):
-    def __init__(self, recipe: Recipe, start: Weights, material: Material, best_path: Path) -> None:
+    def __init__(self, recipe: Recipe, start: Weights, data: TrainingData, best_path: Path) -> None:
         super().__init__()
-        self.recipe, self.start, self.material, self.best_path = recipe, start, material, best_path
+        self.recipe, self.start, self.data, self.best_path = recipe, start, data, best_path
         self.network = start.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.apply_grid = ApplyGrid()
         self.criterion = Criterion(recipe.loss)
@@ -42,7 +42,7 @@ class Learner(lightning.LightningModule):
             self.averaged = AveragedModel(self.network, None, None, get_ema_multi_avg_fn(decay), use_buffers=True)
             self.averaged.requires_grad_(False)
         # Validations are evenly spaced, and the run ends on one.
-        steps = max(1, round(recipe.epochs * len(material.train) / recipe.batch))
+        steps = max(1, round(recipe.epochs * len(data.train) / recipe.batch))
         validations = min(steps, max(1, round(recipe.epochs / recipe.validate_every)))
         self.steps_per_validation = round(steps / validations)
         self.total_steps = validations * self.steps_per_validation
@@ -53,18 +53,18 @@ class Learner(lightning.LightningModule):
         world = self.trainer.world_size
         if self.recipe.batch < world:
             raise InputError(f"a batch of {self.recipe.batch} cannot be shared among {world} processes")
-        batches = TrainingBatches(self.material.train, self.recipe, self.start.blueprint, self.global_rank, world)
+        batches = TrainingBatches(self.data.train, self.recipe, self.start.config, self.global_rank, world)
         steps = Steps(self.global_step, self.total_steps)
-        return DataLoader(batches, None, sampler=steps, num_workers=self.material.workers)
+        return DataLoader(batches, None, sampler=steps, num_workers=self.data.workers)
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        batches = ValidationBatches(self.material.validation, min(self.recipe.batch, 8), self.start.blueprint)
-        return DataLoader(batches, None, num_workers=self.material.workers)
+        batches = ValidationBatches(self.data.validation, min(self.recipe.batch, 8), self.start.config)
+        return DataLoader(batches, None, num_workers=self.data.workers)
 
     def configure_optimizers(self) -> Any:
         optimiser = make_optimiser(self.network, self.recipe.optimiser)
         schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: rate_factor(self.recipe.optimiser, step / self.total_steps)
+            optimiser, lambda step: learning_rate_factor(self.recipe.optimiser, step / self.total_steps)
         )
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
@@ -86,7 +86,7 @@ class Learner(lightning.LightningModule):
 
     def validation_step(self, batch: Batch, number: int) -> None:
         with torch.autocast(self.device.type, enabled=False):
-            result = self._predict(self._judged(), batch)[0].clamp(0, 1)
+            result = self._predict(self._validated(), batch)[0].clamp(0, 1)
         psnr = -10 * (result - batch.reference).square().mean((1, 2, 3)).clamp(min=1e-10).log10()
         self._scores.append(torch.stack([psnr, ssim(result, batch.reference).expand_as(psnr)], 1))
         if number == 0 and isinstance(self.logger, TensorBoardLogger):
@@ -102,7 +102,7 @@ class Learner(lightning.LightningModule):
             self.best_psnr = psnr
             if self.trainer.is_global_zero:
                 card = {**self.start.card, **scores, "step": self.global_step}
-                replace(self.start, network=self._judged(), card=card).save(self.best_path)
+                replace(self.start, network=self._validated(), card=card).save(self.best_path)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["best_psnr"] = self.best_psnr
@@ -110,7 +110,7 @@ class Learner(lightning.LightningModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.best_psnr = checkpoint["best_psnr"]
 
-    def _judged(self) -> Network:
+    def _validated(self) -> Network:
         return self.network if self.averaged is None else self.averaged.module  # type: ignore[return-value]
 
     def _predict(self, network: Network, batch: Batch) -> tuple[Tensor, Tensor | None]:

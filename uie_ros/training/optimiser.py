@@ -30,7 +30,7 @@ def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optim
     return (Muon if settings.kind == "muon" else torch.optim.AdamW)(groups, lr=settings.rate, foreach=True)
 
 
-def rate_factor(settings: Optimiser, progress: float) -> float:
+def learning_rate_factor(settings: Optimiser, progress: float) -> float:
     """The share of the full learning rate when `progress` of the run is done."""
     rise = min(1.0, 0.01 + progress / settings.warm_up) if settings.warm_up else 1.0
     fall = {"constant": 1.0, "cosine": (1 + math.cos(math.pi * progress)) / 2, "linear": 1 - progress}

@@ -13,11 +13,11 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from uie_ros.errors import InputError, ModelError
 from uie_ros.training.checkpoint import KeepLatest
-from uie_ros.training.learner import Learner, Material
-from uie_ros.training.pictures import Pictures, choose_pairs, fingerprint
+from uie_ros.training.dataset import PairDataset, choose_pairs, fingerprint
+from uie_ros.training.learner import Learner, TrainingData
 from uie_ros.training.progress import StepsBar
 from uie_ros.training.recipe import Recipe, load_recipe
-from uie_ros.training.weights import Blueprint, Weights, load_weights, write_whole
+from uie_ros.training.weights import NetworkConfig, Weights, load_weights, write_whole
 
 _FINGERPRINT = "pairs.sha256"
 
@@ -48,13 +48,13 @@ def train(recipe: Recipe, data_root: Path, folder: Path, hardware: Hardware) -> 
     lightning.seed_everything(recipe.seed, verbose=False)
     start = _starting_weights(recipe)
     pairs = choose_pairs(recipe.data, data_root)
-    material = Material(
-        Pictures(pairs[0], recipe.data.load_size), Pictures(pairs[1], recipe.data.load_size), hardware.workers
+    data = TrainingData(
+        PairDataset(pairs[0], recipe.data.load_size), PairDataset(pairs[1], recipe.data.load_size), hardware.workers
     )
     data_hash = fingerprint(pairs[0] + pairs[1])
     _check_folder(folder, recipe, data_hash)
     best, latest = folder / "best.safetensors", folder / "last.ckpt"
-    learner = Learner(recipe, start, material, best)
+    learner = Learner(recipe, start, data, best)
     report_every = min(max(learner.total_steps // 200, 1), 20)
     try:
         trainer = lightning.Trainer(
@@ -109,13 +109,13 @@ def _check_folder(folder: Path, recipe: Recipe, data_hash: str) -> None:
 def _starting_weights(recipe: Recipe) -> Weights:
     card = {"recipe": recipe.model_dump(mode="json", exclude_defaults=True)}
     if recipe.start_from is None:
-        blueprint = Blueprint(recipe.network, recipe.size or 0)
-        return Weights(blueprint.build(), blueprint, card)
+        config = NetworkConfig(recipe.network, recipe.size or 0)
+        return Weights(config.build(), config, card)
     earlier = load_weights(recipe.start_from)
-    if recipe.network and recipe.network != earlier.blueprint.network:
-        raise InputError(f"{recipe.start_from} is {earlier.blueprint.network}; leave network out of the recipe")
-    blueprint = Blueprint(earlier.blueprint.network, recipe.size or earlier.blueprint.size)
-    return Weights(earlier.network, blueprint, {**card, "started_from": earlier.card})
+    if recipe.network and recipe.network != earlier.config.network:
+        raise InputError(f"{recipe.start_from} is {earlier.config.network}; leave network out of the recipe")
+    config = NetworkConfig(earlier.config.network, recipe.size or earlier.config.size)
+    return Weights(earlier.network, config, {**card, "started_from": earlier.card})
 
 
 def _describe(trainer: lightning.Trainer) -> str:

@@ -15,7 +15,7 @@ from uie_ros.nets import ARCHITECTURES, Network
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class NetworkConfig:
     """`network` holds `architecture` and its class's arguments; `size` is the side of what it sees in training."""
 
     network: dict[str, Any]
@@ -46,12 +46,12 @@ class Weights:
     """A trained network. `card` says how it was made: recipe, data, terms, hardware and validation score."""
 
     network: Network
-    blueprint: Blueprint
+    config: NetworkConfig
     card: dict[str, Any]
 
     def save(self, path: Path) -> None:
         tensors = {name: value.detach().cpu().contiguous() for name, value in self.network.state_dict().items()}
-        header = {"format": FORMAT_VERSION, "blueprint": asdict(self.blueprint), "card": self.card}
+        header = {"format": FORMAT_VERSION, "blueprint": asdict(self.config), "card": self.card}
         write_whole(path, safetensors.torch.save(tensors, {"uie_ros": json.dumps(header)}))
 
 
@@ -62,12 +62,12 @@ def load_weights(name_or_path: str | Path) -> Weights:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["uie_ros"])
         check_format(header["format"], path)
-        blueprint = Blueprint(**header["blueprint"])
-        network = blueprint.build()
+        config = NetworkConfig(**header["blueprint"])
+        network = config.build()
         network.load_state_dict(safetensors.torch.load_file(path))
     except (safetensors.SafetensorError, KeyError, RuntimeError, ValueError) as error:
         raise ModelError(f"{path} is damaged, or is not a .safetensors file from `uie train`: {error}") from error
-    return Weights(network.eval(), blueprint, header["card"])
+    return Weights(network.eval(), config, header["card"])
 
 
 def write_whole(path: Path, content: bytes) -> None:

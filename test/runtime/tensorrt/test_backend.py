@@ -160,7 +160,7 @@ def test_photos_of_many_sizes_start_few_builds(machine, name, most):
 def test_full_frame_preview_and_score_copy_in_turn_build_once_each(machine):
     with Enhancer() as enhancer:
         for _ in range(6):
-            (correction,) = enhancer.corrections([LARGE])
+            correction = enhancer.estimate([LARGE])
             for picture in (scene(800, 600, 0), LARGE, SMALL):
                 enhancer.apply(picture, correction)
             enhancer.backend.wait()

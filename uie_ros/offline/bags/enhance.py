@@ -148,8 +148,8 @@ class _BagJob:
         pictures = [first.camera.bits.expand(frame) for _, frame in decoded]
         enhancer = self._enhancers[first.camera.topic.name if len(pictures) == 1 else _PAIR]
         try:
-            corrections = enhancer.corrections(pictures, frames.stamp_seconds(first.message.header))
-            for (shot, _), picture, correction in zip(decoded, pictures, corrections, strict=True):
+            correction = enhancer.estimate(pictures, frames.stamp_seconds(first.message.header))
+            for (shot, _), picture in zip(decoded, pictures, strict=True):
                 self._render(shot, picture, partial(enhancer.apply, correction=correction))
         except (InputError, ModelError) as error:
             for shot, _ in decoded:

@@ -5,9 +5,9 @@ from contextlib import closing
 import cv2
 import numpy as np
 
-from uie_ros.correction import native
 from uie_ros.correction.grid import IDENTITY
 from uie_ros.model import Model
+from uie_ros.render import native
 from uie_ros.runtime.cpu import CpuBackend
 from uie_ros.runtime.tensorrt.job import Job
 

@@ -1,4 +1,4 @@
-"""Turns the network's grid into the two that `contrast` blends, and keeps both from doing harm.
+"""Turns the network's grid into the two that `contrast` blends, and limits their gain and their clipping.
 
 Compiled, because between frames the caches are cold, and dozens of small numpy calls then cost half a millisecond.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from uie_ros.correction.grid import LEVEL, WIDE_RANGE, corrected_samples, ramp
-from uie_ros.correction.thumbnail import Look
+from uie_ros.correction.thumbnail import Thumbnail
 from uie_ros.jit import compiled
 from uie_ros.settings import MAX_NOISE_GAIN
 
@@ -24,14 +24,14 @@ _NEW_REDNESS = 10 * LEVEL  # how far a whole cell may newly have red above green
 _SOME_LIGHT = (6 * LEVEL, 20 * LEVEL)  # in the brightest cell: where a correction starts, and is whole
 _SOME_DETAIL = (0.08, 0.5)  # the same for the share of cells that stand out from their neighbours
 _STANDING_OUT = (0.25 * LEVEL, 0.75 * LEVEL)
-_LIVE_RED = (0.02, 0.1)  # red over green (at least 0.3) where red starts to be amplified, and fully is
+_RED_SIGNAL = (0.02, 0.1)  # red over green (at least 0.3) where red starts to be amplified, and fully is
 _BINS = 2048
 
 
-def tone_grids(grid: np.ndarray, look: Look) -> np.ndarray:
+def limited_grids(grid: np.ndarray, thumbnail: Thumbnail) -> np.ndarray:
     """(2, 3, 4, G, G): the correction at contrast 0 and at contrast 1."""
     grids = np.empty((2, *grid.shape), np.float32)
-    _tone(grid, look.samples, corrected_samples(grid, look.samples), look.colours, grids)
+    _limit(grid, thumbnail.samples, corrected_samples(grid, thumbnail.samples), thumbnail.colours, grids)
     return grids
 
 
@@ -45,17 +45,17 @@ def widening(low: Any, high: Any, new_low: Any, new_high: Any, most: float) -> t
 
 
 @compiled
-def _tone(grid: np.ndarray, samples: np.ndarray, result: np.ndarray, colours: np.ndarray, grids: np.ndarray) -> None:
-    life, faint_red = _life_of_red(colours)
+def _limit(grid: np.ndarray, samples: np.ndarray, result: np.ndarray, colours: np.ndarray, grids: np.ndarray) -> None:
+    signal, faint_red = _red_signal(colours)
     for channel in range(3):
         low, high = _channel_range(samples, result, channel)
         for contrast in range(2):
             new_low = min(max(low, _LOW_END[contrast][0]), _LOW_END[contrast][1])
             new_high = min(max(high, _HIGH_END[contrast][0]), _HIGH_END[contrast][1])
             gain, offset = widening(low, high, new_low, new_high, _MAX_STRETCH)
-            _scale_row(grid[channel], gain, offset, colours, life, faint_red, grids[contrast, channel])
+            _scale_row(grid[channel], gain, offset, colours, signal, faint_red, grids[contrast, channel])
     _remove_red_cast(grids[1], colours)
-    share = _worth_correcting(colours)
+    share = signal_share(colours)
     if share < 1:
         for index in np.ndindex(grids.shape):
             grids[index] = share * grids[index] + (1 - share) * (index[1] == index[2])
@@ -84,15 +84,15 @@ def _channel_range(samples: np.ndarray, result: np.ndarray, channel: int) -> tup
 
 
 @compiled
-def _life_of_red(colours: np.ndarray) -> tuple[np.ndarray, float]:
-    """From 0 to 1 for each cell, and the mean red of the cells where it is dead."""
-    life = np.empty(colours.shape[1:])
+def _red_signal(colours: np.ndarray) -> tuple[np.ndarray, float]:
+    """How much signal red holds in each cell, from 0 to 1, and the mean red of the cells where it holds none."""
+    signal = np.empty(colours.shape[1:])
     red = dead = 0.0
-    for y, x in np.ndindex(life.shape):
-        life[y, x] = alive = ramp(colours[2, y, x] / max(colours[1, y, x], 0.3), *_LIVE_RED)
-        red += (1 - alive) * float(colours[2, y, x])
-        dead += 1 - alive
-    return life, red / (dead + 1e-9)
+    for y, x in np.ndindex(signal.shape):
+        signal[y, x] = present = ramp(colours[2, y, x] / max(colours[1, y, x], 0.3), *_RED_SIGNAL)
+        red += (1 - present) * float(colours[2, y, x])
+        dead += 1 - present
+    return signal, red / (dead + 1e-9)
 
 
 @compiled
@@ -101,7 +101,7 @@ def _scale_row(
     gain: float,
     offset: float,
     colours: np.ndarray,
-    life: np.ndarray,
+    signal: np.ndarray,
     faint_red: float,
     out: np.ndarray,
 ) -> None:
@@ -111,12 +111,12 @@ def _scale_row(
         noise_gain = max(np.sqrt(blue * blue + green * green + red * red), abs(blue + green + red))
         capped = min(gain, MAX_NOISE_GAIN / noise_gain)
         # A dead red channel holds only a codec's blotches.
-        most_red = 1 + MAX_NOISE_GAIN * life[y, x]
+        most_red = 1 + MAX_NOISE_GAIN * signal[y, x]
         out[0, y, x], out[1, y, x] = capped * blue, capped * green
         out[2, y, x] = min(max(capped * red, -most_red), most_red)
         out[3, y, x] = gain * (_weighed(row, colours, y, x) + row[3, y, x]) + offset - _weighed(out, colours, y, x)
         # Some blotches are as large as a cell, so where red is dead, the cell's own is not amplified either.
-        out[3, y, x] -= (1 - life[y, x]) * (gain * red - out[2, y, x]) * (colours[2, y, x] - faint_red)
+        out[3, y, x] -= (1 - signal[y, x]) * (gain * red - out[2, y, x]) * (colours[2, y, x] - faint_red)
 
 
 @compiled
@@ -140,8 +140,8 @@ def _remove_red_cast(grid: np.ndarray, colours: np.ndarray) -> None:
 
 
 @compiled
-def _worth_correcting(colours: np.ndarray) -> float:
-    """Darkness and empty water hold nothing to reveal but noise and bands.
+def signal_share(colours: np.ndarray) -> float:
+    """From 0 for darkness and empty water, which hold nothing to reveal but noise and bands, to 1 for a scene.
 
     Detail counts by its area: stretched to fit one dark fish, the water around it would turn white.
     """

@@ -18,7 +18,7 @@ from uie_ros.training.recipe import Data, Source
 _SHARE_OF_FREE_MEMORY = 0.2
 
 
-class Pictures:
+class PairDataset:
     """Item i is uint8 (2, size, size, 3): a BGR input and its reference."""
 
     def __init__(self, pairs: list[Pair], size: int) -> None:

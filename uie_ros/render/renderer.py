@@ -1,0 +1,36 @@
+"""Applies a correction to a whole frame, one stage after another."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from uie_ros.model import Model
+from uie_ros.render import native
+
+if TYPE_CHECKING:
+    from uie_ros.correction.value import Correction
+    from uie_ros.runtime.backend import Backend
+
+# A stage writes its result for a frame into an array of the same kind, which may be the frame itself.
+Stage = Callable[[np.ndarray, "Correction", np.ndarray], None]
+
+
+class Renderer:
+    def __init__(self, model: Model, backend: "Backend") -> None:
+        self._model, self._backend = model, backend
+        self._stages: list[Stage] = [self._correct]
+
+    def render(self, frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:
+        # Stages work in place, but in a shifted view they would read pixels that they had already written.
+        if np.may_share_memory(frame, out) and frame.ctypes.data != out.ctypes.data:
+            frame = frame.copy()
+        for stage in self._stages:
+            stage(frame, correction, out)
+            frame = out
+
+    def _correct(self, frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:
+        if correction.mix is None:
+            self._backend.apply(frame, correction.grid, out)
+        else:
+            native.restore(self._backend.run, self._model, frame, correction.mix, out)
