@@ -37,7 +37,7 @@ def grain(picture):
 
 
 def photo(name):
-    return getattr(data, name)()[..., ::-1].copy()
+    return (data.stereo_motorcycle()[0] if name == "motorcycle" else getattr(data, name)())[..., ::-1].copy()
 
 
 @pytest.mark.parametrize("channels", [1, 3], ids=["grey noise", "coloured noise"])
@@ -97,9 +97,14 @@ def test_a_dead_red_channel_makes_no_red_blotches(enhance, real_frames):
         assert (result[..., 2] - result[..., :2].max(2) > 60).mean() < 0.01
 
 
-def test_a_well_exposed_picture_changes_little(enhance):
-    for picture in (photo("astronaut"), photo("coffee"), data.stereo_motorcycle()[0][..., ::-1].copy()):
-        assert cv2.PSNR(enhance(picture), picture) > 28
+MISTAKEN = pytest.mark.xfail(strict=True, reason="the model takes its colours for a cast")
+
+
+@pytest.mark.parametrize(
+    "name", ["astronaut", "coffee", "motorcycle", *(pytest.param(name, marks=MISTAKEN) for name in PHOTOS[2:])]
+)
+def test_a_well_exposed_picture_changes_little(enhance, name):
+    assert cv2.PSNR(enhance(photo(name)), photo(name)) > 28
 
 
 @pytest.mark.parametrize("tint", [(1, 1, 1), (0.5, 0.6, 1)], ids=["in air", "red filter"])
