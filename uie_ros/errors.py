@@ -30,6 +30,14 @@ def missing_package(error: ModuleNotFoundError) -> str:
     return f"{problem} Install it with: {shlex.quote(sys.executable)} -m pip install {package}"
 
 
+def broken_package(error: Exception) -> str:
+    """Say why a package that is installed fails to import, and how to mend that where the cause is a known one."""
+    if "module 'coverage" in str(error):
+        pip = f"{shlex.quote(sys.executable)} -m pip"
+        return f"{error}. Numba cannot import beside an old coverage. Upgrade it with: {pip} install -U coverage"
+    return str(error)
+
+
 _PACKAGE_OF_MODULE = {
     "PIL": "pillow",
     "cuda": "cuda-bindings",

@@ -23,6 +23,8 @@ from numba.core.serialize import dumps
 
 from uie_ros.cache import read_cached, user_cache, write_cached
 
+_CONFIG: Any = numba.config  # Numba makes its attributes at run time.
+
 
 def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a module-level function on first use. It releases the GIL and divides by zero as numpy does.
@@ -49,7 +51,7 @@ class _Cache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._source = function, Path(inspect.getfile(function))
-        versions = f"{numba.__version__} {np.__version__} {numba.config.BOUNDSCHECK} {numba.config.OPT}"
+        versions = f"{numba.__version__} {np.__version__} {_CONFIG.BOUNDSCHECK} {_CONFIG.OPT}"
         self._key = versions.encode() + _fingerprint(function.__module__)
 
     def load_overload(self, sig: Any, target_context: Any) -> CompileResult | None:
@@ -59,7 +61,7 @@ class _Cache(NullCache):
                 return CompileResult._rebuild(target_context, *pickle.loads(content))
         return None
 
-    def save_overload(self, sig: Any, cres: CompileResult) -> None:
+    def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # Such code holds addresses that only this process can use.
             return
         content = dumps(cres._reduce())
@@ -71,7 +73,7 @@ class _Cache(NullCache):
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
         variant = f"{signature} {codegen.magic_tuple()} {sys.implementation.cache_tag} {self._source}"
         name = f"{self._source.stem}.{self._function.__name__}-{hashlib.sha256(variant.encode()).hexdigest()[:16]}.jit"
-        if chosen := numba.config.CACHE_DIR:
+        if chosen := _CONFIG.CACHE_DIR:
             return [Path(chosen, name)]
         return [self._source.parent / "__pycache__" / name, user_cache() / "compiled" / name]
 

@@ -23,6 +23,14 @@ def venv_on_a_jetson(machine, monkeypatch):
     return "--system-site-packages"
 
 
+def no_dla_compiler(machine, monkeypatch):
+    def refuse(name):
+        raise ImportError("libnvdla_compiler.so: cannot open shared object file: No such file or directory")
+
+    monkeypatch.setattr(gpu, "import_module", refuse)
+    return "apt install nvidia-l4t-dla-compiler"
+
+
 def no_gpu_at_all(machine, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorrt", None)
     monkeypatch.setattr(gpu, "has_nvidia_driver", lambda: False)
@@ -69,6 +77,7 @@ def model():
     [
         no_tensorrt,
         venv_on_a_jetson,
+        no_dla_compiler,
         no_gpu_at_all,
         jetpack_6_0,
         just_too_old,

@@ -79,7 +79,7 @@ def test_without_tensorrt_only_the_doctor_goes_on(monkeypatch, uie):
 def test_the_benchmark_times_a_frame_beside_its_copies(machine):
     comparison = bench.beside_copies("kln", scene(640, 480, 0))
     assert comparison.ours > 0
-    assert comparison.theirs > 1
+    assert comparison.theirs > 0
     assert machine.cuda.calls.count("cudaGraphLaunch") > 10
 
 

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 
 from uie_ros.bench.comparison import Comparison, median_ms
+from uie_ros.bench.models import native_models
 from uie_ros.bench.scene import scene
 from uie_ros.errors import BackendError
-from uie_ros.model import load_model, shipped_models
+from uie_ros.model import shipped_models
 from uie_ros.prebuild import enhancer_on_gpu
 from uie_ros.runtime.tensorrt.gpu import find_gpu
 
@@ -19,17 +20,13 @@ def measure() -> Iterator[Comparison]:
         find_gpu()
     except BackendError as error:
         raise BackendError(f"the GPU benchmark cannot run here: {error}") from error
-    heads = {name: load_model(name).head for name in shipped_models()}
-    for name in heads:
-        if heads[name] == "grid":
-            yield beside_copies(name, scene(1920, 1080, 0))
-    for name in heads:
-        if heads[name] == "image":
-            yield beside_torch(name, scene(1280, 720, 0))
+    for name in shipped_models():
+        yield beside_copies(name, scene(1920, 1080, 0))
+    for name in native_models():
+        yield beside_torch(name, scene(1280, 720, 0))
 
 
 def beside_copies(name: str, frame: np.ndarray) -> Comparison:
-    """The target is a ratio of at most 1."""
     from uie_ros.runtime.tensorrt.cuda import Stream
 
     out = np.empty_like(frame)
@@ -44,11 +41,10 @@ def beside_copies(name: str, frame: np.ndarray) -> Comparison:
             np.copyto(out, down.host)
 
         ours, copies = median_ms(partial(enhancer, frame, out=out), copy_up_and_down)
-    return Comparison(_what(name, frame), ours, "copy to the GPU and back + 1 ms", copies + 1)
+    return Comparison(_what(name, frame), ours, "a copy to the GPU and back", copies)
 
 
 def beside_torch(name: str, frame: np.ndarray) -> Comparison:
-    """The target is a speed-up of at least 2."""
     eager = eager_fp16(name, "cuda")
     with enhancer_on_gpu(name, frame, "native") as (enhancer, _):
         ours, theirs = median_ms(partial(enhancer, frame), partial(eager, frame))

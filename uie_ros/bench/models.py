@@ -11,9 +11,14 @@ from uie_ros.model import load_model, shipped_models
 
 def measure() -> Iterator[Comparison]:
     runs = [(name, "fitted", 1920, 1080) for name in shipped_models()]
-    runs += [(name, "native", 1280, 720) for name in shipped_models() if load_model(name).head == "image"]
+    runs += [(name, "native", 1280, 720) for name in native_models()]
     for name, resolution, width, height in runs:
         frame = scene(width, height)
         with Enhancer(name, "onnxruntime", threads=1, resolution=resolution) as enhancer:
             what = f"{name}{', native' * (resolution == 'native')}, {width}x{height}"
             yield beside_baseline(what, streaming(enhancer, frame), frame)
+
+
+def native_models() -> list[str]:
+    """The shipped models that can run on a whole frame."""
+    return [name for name in shipped_models() if load_model(name).bytes_per_pixel]

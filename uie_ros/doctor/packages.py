@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from uie_ros import __version__
 from uie_ros.doctor.finding import Finding
-from uie_ros.errors import missing_package
+from uie_ros.errors import broken_package, missing_package
 
 _REQUIRED = {
     "enhancing": ("numpy", "cv2", "numba", "onnxruntime", "psutil"),
@@ -33,7 +33,7 @@ def check_packages() -> Iterator[Finding]:
     else:
         yield Finding("ok", "ROS 2", f"rclpy and the messages load ({os.environ.get('ROS_DISTRO', 'no ROS_DISTRO')})")
 
-    # Found but not imported, which would take seconds.
+    # These are only looked for, because importing them takes seconds.
     if absent := [name for name in _TRAINING if find_spec(name) is None]:
         advice = 'To train, run this in the source folder: pip install ".[training]"'
         yield Finding("note", "training", f"no {', '.join(absent)}. {advice}")
@@ -52,6 +52,6 @@ def _import_problems(names: tuple[str, ...]) -> list[str]:
             import_module(name)
         except ModuleNotFoundError as error:
             problems.append(missing_package(error))
-        except Exception as error:  # a package built for another numpy fails in many ways
-            problems.append(f"{name} is installed but does not load: {error}")
+        except Exception as error:  # A package that was built for another numpy fails in many ways.
+            problems.append(f"{name} is installed but does not load: {broken_package(error)}")
     return list(dict.fromkeys(problems))

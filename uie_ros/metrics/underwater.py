@@ -9,15 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from uie_ros.jit import read_only
 from uie_ros.metrics import kernels
 from uie_ros.metrics.kernels import BLOCK
 from uie_ros.metrics.pixels import as_bgr8
 
-_SHARPNESS_WEIGHTS = (
-    0.144,
-    0.587,
-    0.299,
-)  # B, G, R; luma has 0.114 for blue, but the published code does not
+# These weigh blue, green and red. Luma has 0.114 for blue, but the published code has 0.144.
+_SHARPNESS_WEIGHTS = (0.144, 0.587, 0.299)
 
 
 class UiqmParts(NamedTuple):
@@ -43,9 +41,7 @@ def uiqm_parts(bgr: np.ndarray) -> UiqmParts:
 def uicm(bgr: np.ndarray) -> float:
     """Colourfulness: the spread of the two opponent colours, less their cast."""
     red_green, yellow_blue = np.zeros(511, np.int64), np.zeros(1021, np.int64)
-    samples = as_bgr8(bgr).ravel()
-    samples.flags.writeable = False  # one compiled form serves writable frames and message buffers alike
-    kernels.count_opponents(samples, red_green, yellow_blue)
+    kernels.count_opponents(read_only(as_bgr8(bgr).ravel()), red_green, yellow_blue)
     (mean_rg, variance_rg), (mean_yb, variance_yb) = (
         _trimmed_moments(red_green),
         _trimmed_moments(yellow_blue),

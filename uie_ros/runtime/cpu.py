@@ -10,9 +10,10 @@ import onnxruntime
 from uie_ros.errors import BackendError, ModelError
 from uie_ros.model import Model
 from uie_ros.render.kernel import apply_grid
+from uie_ros.runtime.fork import abandon, watch_for_forks
 
-_PIXELS_PER_THREAD = 500_000  # on fewer, waking a thread costs more than it saves
-_MOST_THREADS_BY_DEFAULT = 4  # memory bandwidth limits the kernel beyond that
+_PIXELS_PER_THREAD = 500_000  # On fewer, waking a thread costs more than it saves.
+_MOST_THREADS_BY_DEFAULT = 4  # Beyond that, memory bandwidth limits the kernel.
 
 
 class CpuBackend:
@@ -21,19 +22,13 @@ class CpuBackend:
     def __init__(self, model: Model, threads: int | None = None) -> None:
         self._threads = threads or min(_usable_cores(), _MOST_THREADS_BY_DEFAULT)
         self.detail = f"CPU, {self._threads} thread{'s' * (self._threads > 1)}"
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads if model.head == "image" else 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Else an image head would keep the memory of its largest frame, and a plan for every size it has met.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = model.head == "grid"
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise ModelError(f"ONNX Runtime cannot load {model.path}: {error}") from error
-        self._helpers = ThreadPoolExecutor(max(self._threads - 1, 1), "uie-apply")
+        self._model = model
+        self._session: onnxruntime.InferenceSession | None = self._open_session()
+        self._helpers = self._start_helpers()
+        watch_for_forks(self)
 
     def run(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        self._session = self._session or self._open_session()
         try:
             return self._session.run(None, inputs)[0]
         except Exception as error:
@@ -50,6 +45,26 @@ class CpuBackend:
 
     def close(self) -> None:
         self._helpers.shutdown()
+
+    def after_fork(self) -> None:
+        abandon(self._session)
+        self._session, self._helpers = None, self._start_helpers()
+
+    def _start_helpers(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(max(self._threads - 1, 1), "uie-apply")
+
+    def _open_session(self) -> onnxruntime.InferenceSession:
+        grows_with_frame = self._model.bytes_per_pixel > 0
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads if grows_with_frame else 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Otherwise such a model keeps the memory of its largest frame, and a plan for every size that it has met.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = not grows_with_frame
+        options.log_severity_level = 4
+        try:
+            return onnxruntime.InferenceSession(self._model.graph, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class.
+            raise ModelError(f"ONNX Runtime cannot load {self._model.path}: {error}") from error
 
 
 def _usable_cores() -> int:

@@ -26,9 +26,9 @@ def _graph(name):
     if name in SHIPPED:
         return share_path("models", f"{name}.onnx").read_bytes()
     from uie_ros.training.export import model_graph
-    from uie_ros.training.weights import Blueprint
+    from uie_ros.training.weights import NetworkConfig
 
-    return model_graph(Blueprint(ARCHITECTURES[name.removeprefix("new ")], 64).build(), 64)
+    return model_graph(NetworkConfig(ARCHITECTURES[name.removeprefix("new ")], 64).build(), 64)
 
 
 def _job(name, width, height):

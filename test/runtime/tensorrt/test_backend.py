@@ -1,6 +1,7 @@
 """A stream through the Enhancer, on the simulated GPU: building, trust, faults and limits."""
 
 import gc
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -197,3 +198,23 @@ def test_a_forgotten_backend_is_released(machine):
     settle(Enhancer(), SMALL)
     gc.collect()
     assert machine.cuda.live == 0
+
+
+@pytest.mark.parametrize("name", ["auto", "tensorrt"])
+def test_a_forked_process_leaves_the_gpu_to_its_parent(machine, name):
+    with Enhancer(backend=name) as enhancer:
+        settle(enhancer, LARGE)
+        expected = on_cpu(LARGE)
+
+        def in_child():
+            machine.cuda.calls.clear()
+            assert np.array_equal(settle(enhancer, LARGE), expected)
+            assert "forked" in enhancer.backend.detail
+            enhancer.close()
+            assert not machine.cuda.calls
+
+        child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+        child.start()
+        child.join(60)
+        assert child.exitcode == 0
+        assert "forked" not in enhancer.backend.detail

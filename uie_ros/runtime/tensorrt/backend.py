@@ -12,6 +12,7 @@ from uie_ros.errors import BackendError, ModelError
 from uie_ros.model import Model
 from uie_ros.resources import share_path
 from uie_ros.runtime.backend import Backend
+from uie_ros.runtime.fork import abandon, watch_for_forks
 from uie_ros.runtime.tensorrt.engine import Engine
 from uie_ros.runtime.tensorrt.gpu import Gpu
 from uie_ros.runtime.tensorrt.job import PRECISIONS, Job
@@ -40,9 +41,10 @@ class TensorRTBackend:
         self._engines: dict[Job, Engine] = {}
         self._recent: deque[Job] = deque(maxlen=RECENT_CALLS)
         self._network: Job | None = None
-        self._warned = False
+        self._warned = self._forked = False
         # Also runs at exit, so that no builder outlives its program.
         self._close_engines = weakref.finalize(self, _close_all, self._engines)
+        watch_for_forks(self)
 
     @property
     def engines(self) -> list[Engine]:
@@ -54,6 +56,8 @@ class TensorRTBackend:
 
     @property
     def detail(self) -> str:
+        if self._forked:
+            return f"{self._cpu.detail}; CUDA cannot be used in a forked process"
         parts = [str(self._gpu), *(engine.status for engine in self.engines)]
         if self._network is None or not set(self._recent.copy()) <= self._ready():
             parts.append("the CPU works in place of engines that are not ready")
@@ -80,6 +84,12 @@ class TensorRTBackend:
     def close(self) -> None:
         self._close_engines()
         self._cpu.close()
+
+    def after_fork(self) -> None:
+        """The engines stay with the parent, and the CPU does the child's work."""
+        abandon(self.engines)
+        self._engines.clear()
+        self._forked = True
 
     def _ready(self) -> set[Job]:
         return {engine.job for engine in self.engines if engine.runner}
@@ -108,6 +118,8 @@ class TensorRTBackend:
     def _start_if_earned(self, job: Job) -> Engine | None:
         if not self._close_engines.alive:
             raise BackendError("the backend is closed")
+        if self._forked:
+            return None
         full = len(self._engines) >= MAX_ENGINES
         if self._recent.count(job) < (1 if self._required and not full else CALLS_TO_EARN_ENGINE):
             return None

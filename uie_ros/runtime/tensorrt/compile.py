@@ -8,11 +8,14 @@ from pathlib import Path
 from types import ModuleType
 
 import onnx
+import psutil
 
 from uie_ros.errors import BackendError
 from uie_ros.runtime.tensorrt.job import NAN_WITNESS, Shapes
 from uie_ros.runtime.tensorrt.precision import to_fp16
 from uie_ros.runtime.tensorrt.shapes import fix_shapes
+
+_WORKSPACE_DIVISOR = 4  # The builder's scratch space is at most a quarter of the machine's memory.
 
 
 def specialize(graph: bytes, shapes: Shapes, precision: str) -> onnx.ModelProto:
@@ -46,7 +49,10 @@ def compile_engine(trt: ModuleType, graph: bytes, shapes: Shapes, precision: str
     parser = trt.OnnxParser(network, log)
     if not parser.parse(specialize(graph, shapes, precision).SerializeToString()):
         raise BackendError(f"TensorRT refused the graph: {parser.get_error(0)}")
-    engine = builder.build_serialized_network(network, builder.create_builder_config())
+    config = builder.create_builder_config()
+    # By default the builder may take all of the GPU's memory, which on a Jetson is the whole system's.
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, psutil.virtual_memory().total // _WORKSPACE_DIVISOR)
+    engine = builder.build_serialized_network(network, config)
     if engine is None:
         # Later errors only follow from the first.
         raise BackendError(f"TensorRT could not build the engine: {errors[0] if errors else 'no reason given'}")

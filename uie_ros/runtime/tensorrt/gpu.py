@@ -59,13 +59,15 @@ def _import_tensorrt() -> ModuleType:
         trt = import_module("tensorrt")
     except (ImportError, OSError) as error:
         if not (isinstance(error, ModuleNotFoundError) and error.name == "tensorrt"):
-            raise BackendError(f"TensorRT is installed but does not load: {error}") from error
+            advice = ". Run: sudo apt install nvidia-l4t-dla-compiler" if "libnvdla_compiler" in str(error) else ""
+            raise BackendError(f"TensorRT is installed but does not load: {error}{advice}") from error
         if not has_nvidia_driver():
             raise BackendError("this machine has neither an NVIDIA driver nor TensorRT") from error
         if _is_jetson():
             raise BackendError(
                 f"{sys.executable} cannot import tensorrt. Install JetPack's with: sudo apt install"
-                " python3-libnvinfer, and make any virtual environment with --system-site-packages"
+                " python3-libnvinfer (on JetPack 6 also nvidia-l4t-dla-compiler), and make any virtual environment with"
+                " --system-site-packages"
             ) from error
         raise BackendError(missing_package(error)) from error
     if tuple(int(part) for part in trt.__version__.split(".")[:2]) < OLDEST_TENSORRT:

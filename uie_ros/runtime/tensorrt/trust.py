@@ -29,7 +29,7 @@ def agreement_db(run: native.Run, job: Job, model: Model) -> float:
 
         if job.role == "apply":
             pictures = result[0], corrected(inputs["grid"])
-        elif model.head == "grid":
+        elif "thumbnail" in inputs:
             pictures = corrected(result), corrected(cpu.run(inputs))
         else:
             pictures = result[0], np.empty_like(frame)
