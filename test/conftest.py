@@ -1,6 +1,8 @@
-"""The data folder, the command line, and the rule that in CI a test may not skip without leave."""
+"""The data folder, the command line, and which tests may skip on a robot and in CI."""
 
 import os
+import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,15 @@ from uie_ros.cli.app import main
 
 DATA = Path(os.environ.get("UIE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 NO_DATA = f"the test data is not at {DATA}; set UIE_DATA"
-MAY_SKIP_IN_CI = ["GPU", "launch_ros", NO_DATA]
+MAY_SKIP_IN_CI = ["GPU", "launch_ros is not installed", NO_DATA]
 if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
     MAY_SKIP_IN_CI.append("cv_bridge")  # it only works with numpy 1, so CI's oldest environment runs those
+
+# A robot has none of these, so a test that imports one skips there.
+OPTIONAL = "cuda|h5py|lightning|onnx|onnxscript|safetensors|skimage|tensorboard|tensorrt_rtx|torch"
+# These folders need one of them for their own conftest.py, which pytest cannot skip.
+FOLDER_NEEDS = {"runtime": ("cuda", "onnx"), "training": ("torch",)}
+collect_ignore = [folder for folder, needs in FOLDER_NEEDS.items() if not all(map(find_spec, needs))]
 
 # On a busy machine torch's threads spin while they wait for each other, and tiny runs take minutes.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -45,14 +53,26 @@ def uie(monkeypatch, capsys):
     return run
 
 
-@pytest.hookimpl(wrapper=True)
+def pytest_configure():
+    if not find_spec("numba"):
+        raise pytest.UsageError("this Python has no Numba. On a robot, run: ~/uie-venv/bin/python -m colcon test")
+
+
+# The older form of wrapper, because a robot has its system's pytest.
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
-    return _refuse_skip_in_ci((yield))
+    _judge((yield).get_result())
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report():
-    return _refuse_skip_in_ci((yield))
+    _judge((yield).get_result())
+
+
+def _judge(report):
+    if report.failed and (absent := re.search(rf"No module named '({OPTIONAL})[.']", str(report.longrepr))):
+        report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"{absent[1]} is not installed")
+    _refuse_skip_in_ci(report)
 
 
 def _refuse_skip_in_ci(report):
@@ -60,4 +80,3 @@ def _refuse_skip_in_ci(report):
         reason = report.longrepr[2]
         if not any(excuse in reason for excuse in MAY_SKIP_IN_CI):
             report.outcome, report.longrepr = "failed", f"this test must run in CI. {reason}"
-    return report

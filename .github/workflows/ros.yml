@@ -19,7 +19,8 @@ jobs:
         distro: [humble, jazzy]
     container:
       image: ros:${{ matrix.distro }}-ros-base
-      options: --shm-size=2g # the DDS profile asks for large shared-memory segments
+      # The DDS profile asks for large shared-memory segments, and some tests make namespaces of their own.
+      options: --shm-size=2g --privileged
     defaults:
       run:
         shell: bash
@@ -30,18 +31,22 @@ jobs:
       - name: Install what package.xml names
         run: |
           apt-get update
+          apt-get install -y iproute2
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths . --ignore-src -y
-      - name: Test
+      - name: Build with colcon
         run: |
           . "/opt/ros/$ROS_DISTRO/setup.bash"
-          scripts/test
-      - name: Build with colcon and run the demo
-        run: |
-          . "/opt/ros/$ROS_DISTRO/setup.bash"
+          scripts/setup test
           mkdir -p /tmp/ws/src
           ln -s "$GITHUB_WORKSPACE" /tmp/ws/src/uie_ros
           cd /tmp/ws
           "$GITHUB_WORKSPACE/.venv/bin/python" -m colcon build
-          . install/setup.bash
+      - name: Test, with the launch files
+        run: |
+          . /tmp/ws/install/setup.bash
+          scripts/test
+      - name: Run the demo
+        run: |
+          . /tmp/ws/install/setup.bash
           ros2 run uie_ros uie demo
