@@ -1,11 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  Fast DDS loses most frames that are larger than its shared-memory segment, which is 512 KB by default.
-  The segment belongs to the sender, so the camera driver or bag player needs this profile too:
+  For a process that sends large frames best effort, such as a camera driver. Fast DDS loses most frames that
+  are larger than the sender's shared-memory segment, which is 512 KB by default.
 
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/fastdds.xml
 
-  The uie_ros nodes load it themselves unless another profile is set.
+  A reliable camera does not need it, and the uie_ros nodes load profiles of their own.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  fastdds.xml without its network transport. Use it with ROS_LOCALHOST_ONLY=1 or
-  ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST, which add a loopback transport but do not restrict a profile's own.
+  The large segment of fastdds.xml, for ROS_LOCALHOST_ONLY=1 or ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST.
+  It only adds a transport. The network transport is left to ROS, so discovery is the same as with no profile,
+  also on a distribution that ignores the variable.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
@@ -17,7 +18,6 @@
       <userTransports>
         <transport_id>shared_memory</transport_id>
       </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

@@ -13,7 +13,7 @@ from uie_ros.cli.app import main
 
 DATA = Path(os.environ.get("UIE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 NO_DATA = f"the test data is not at {DATA}; set UIE_DATA"
-MAY_SKIP_IN_CI = ["GPU", "launch_ros is not installed", NO_DATA]
+MAY_SKIP_IN_CI = ["GPU", "launch_ros is not installed", "net.core.rmem_max", NO_DATA]
 if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
     MAY_SKIP_IN_CI.append("cv_bridge")  # it only works with numpy 1, so CI's oldest environment runs those
 

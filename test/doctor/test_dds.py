@@ -20,13 +20,27 @@ def plain_shell(monkeypatch, tmp_path):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=2**32))
 
 
+@pytest.fixture
+def limit_receive_buffer(monkeypatch, tmp_path):
+    monkeypatch.setattr("uie_ros.ros.dds.RECEIVE_BUFFER_LIMIT", tmp_path / "rmem_max")
+    return lambda limit: (tmp_path / "rmem_max").write_text(f"{limit}\n")
+
+
 def levels(frame_bytes=FULL_HD):
     return [finding.level for finding in dds.check_dds(frame_bytes)]
 
 
-def test_following_the_advice_mends_a_plain_shell(monkeypatch):
+def test_a_large_receive_buffer_serves_any_camera_whose_frames_fit(monkeypatch, limit_receive_buffer):
+    limit_receive_buffer(4 << 20)
+    assert (levels(), levels(EIGHT_K)) == (["ok"], ["note"])
+    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
+    assert levels() == ["note"]
+
+
+def test_following_the_advice_serves_a_best_effort_camera(monkeypatch, limit_receive_buffer):
+    limit_receive_buffer(212992)
     (finding,) = dds.check_dds(FULL_HD)
-    assert finding.level == "warn"
+    assert finding.level == "note"
     for assignment in shlex.split(finding.text.partition("export ")[2]):
         monkeypatch.setenv(*assignment.split("=", 1))
     assert levels() == ["ok"]
@@ -55,8 +69,9 @@ def test_a_profile_that_is_not_there_fails(monkeypatch):
     assert levels() == ["fail"]
 
 
-@pytest.mark.parametrize(("distro", "level"), [("humble", "warn"), ("jazzy", "warn"), ("lyrical", "ok")])
-def test_only_fast_dds_3_reads_the_new_variable(monkeypatch, distro, level):
+@pytest.mark.parametrize(("distro", "level"), [("humble", "note"), ("jazzy", "note"), ("lyrical", "ok")])
+def test_only_fast_dds_3_reads_the_new_variable(monkeypatch, limit_receive_buffer, distro, level):
+    limit_receive_buffer(212992)
     monkeypatch.setenv("ROS_DISTRO", distro)
     monkeypatch.setenv("FASTDDS_DEFAULT_PROFILES_FILE", str(SHIPPED))
     assert levels() == [level]
@@ -74,8 +89,7 @@ def test_a_containers_small_shared_memory_is_noticed(monkeypatch):
 
 
 @pytest.mark.parametrize(("limit", "level"), [(212992, "warn"), (2**31 - 1, "note")])
-def test_cyclone_needs_a_large_receive_buffer(monkeypatch, tmp_path, limit, level):
+def test_cyclone_needs_a_large_receive_buffer(monkeypatch, limit_receive_buffer, limit, level):
     monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_cyclonedds_cpp")
-    (tmp_path / "rmem_max").write_text(f"{limit}\n")
-    monkeypatch.setattr(dds, "_RECEIVE_BUFFER_LIMIT", tmp_path / "rmem_max")
+    limit_receive_buffer(limit)
     assert levels() == [level]

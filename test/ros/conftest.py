@@ -33,9 +33,9 @@ class Dive:
         self._stamps = itertools.count(1000)
         self._camera = self._viewer = None
 
-    def start(self, stereo=False, remaps=None, **parameters):
+    def start(self, stereo=False, remaps=None, arguments=(), **parameters):
         name, eyes = ("stereo_node", ("left", "right")) if stereo else ("enhance_node", ("",))
-        arguments = ros_arguments(remaps or {}, QUICK_REPORTS | parameters)
+        arguments = [*ros_arguments(remaps or {}, QUICK_REPORTS | parameters), *arguments]
         context = self.probe.context
         self.name = f"{self.namespace}/{name}"
         self.node = EnhancerNode(name, eyes, context=context, namespace=self.namespace, cli_args=arguments)

@@ -91,10 +91,8 @@ def test_camera_info_follows_each_frame_and_is_optional(dive, murky):
 def test_camera_info_that_was_latched_before_the_node_started(dive, murky):
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     dive.send(dive.camera("camera_info", CameraInfo, latched, matched=False), camera_info())
-    infos = dive.start().viewer("enhanced/camera_info", CameraInfo)
-    dive.report(camera_info=True)
-    dive.enhance(murky, stamp=7)
-    assert wait_until(lambda: infos, "the info")[0].header.stamp.sec == 7
+    infos = dive.start(diagnostics_period=60).viewer("enhanced/camera_info", CameraInfo)
+    assert wait_until(lambda: dive.enhance(murky, stamp=7).size and infos, "the info", 20)[0].header.stamp.sec == 7
 
 
 def test_unheard_outputs_cost_nothing_but_scores_go_on(dive, murky, monkeypatch):

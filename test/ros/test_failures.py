@@ -104,6 +104,13 @@ def test_a_backend_that_cannot_start_gives_raw_pictures_until_it_can(dive, murky
     dive.report("Enhancing")
 
 
+def test_reloading_does_not_wait_for_a_report(dive, murky, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(CpuBackend, "__init__", break_down)
+        assert np.array_equal(dive.start(diagnostics_period=60, **ON_CPU).enhance(murky), murky)
+    wait_until(lambda: not np.array_equal(dive.enhance(murky), murky), "recovery", 20)
+
+
 def test_a_failed_switch_keeps_the_old_model(dive, murky, monkeypatch):
     expected = dive.start(smoothing=0, **ON_CPU).enhance(murky)
     monkeypatch.setattr(CpuBackend, "__init__", break_down)
@@ -158,14 +165,13 @@ def test_camera_restarts_renew_the_subscription_and_frames_go_on(dive, murky):
             bytes(each.endpoint_gid) for each in dive.probe.node.get_subscriptions_info_by_topic(dive.topic("image"))
         ]
 
-    dive.start(**ON_CPU)
+    dive.start(diagnostics_period=60, **ON_CPU)
     first = wait_until(subscriptions, "the subscription")
     for _ in range(4):
         assert subscriptions() == first
         camera = dive.probe.node.create_publisher(Image, dive.topic("image"), 1)
         wait_until(camera.get_subscription_count, "a subscriber")
-        dive.report()
-        dive.report()  # this one began after the camera came
+        time.sleep(1)  # the node looks for cameras five times a second
         dive.probe.between_callbacks(dive.probe.node.destroy_publisher, camera)
     wait_until(lambda: len(now := subscriptions()) == 1 and now != first, "a new subscription")
     np.testing.assert_allclose(dive.enhance(murky), Enhancer(**ON_CPU)(murky), atol=1)

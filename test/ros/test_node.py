@@ -44,6 +44,41 @@ def test_freeze_holds_the_correction(dive, murky):
     assert not np.array_equal(dive.enhance(murky)[:, :80], dive.enhance(changed)[:, :80])
 
 
+def test_freeze_at_the_start_waits_for_the_water_and_says_so(dive, murky):
+    dive.start(freeze=True).enhance(np.zeros_like(murky))
+    dive.report("freeze is waiting for a frame that shows the water", frames_processed=1)
+    assert np.abs(dive.enhance(murky).astype(int) - murky).mean() > 5
+    dive.report("Enhancing with a frozen correction")
+
+
+@pytest.mark.parametrize("change", [{"threads": 2}, {"backend": "onnxruntime"}])
+def test_a_frozen_correction_outlasts_a_reload(dive, murky, monkeypatch, change):
+    dive.start(freeze=True).enhance(murky)
+    other = np.ascontiguousarray(murky[..., [1, 0, 2]] // 2)
+    expected = dive.enhance(other)
+    closed, close = threading.Event(), Enhancer.close
+    monkeypatch.setattr(Enhancer, "close", lambda self: closed.set() or close(self))
+    assert dive.set(**change).successful
+    assert closed.wait(60)
+    dive.report("Enhancing with a frozen correction")
+    assert np.abs(dive.enhance(other).astype(int) - expected).max() <= 1
+
+
+def test_a_misspelt_parameter_is_named(dive, tmp_path, capfd):
+    file = tmp_path / "dive.yaml"
+    file.write_text("/**:\n  ros__parameters: {Smoothing: 2.0, thruster_gain: 3, contrast: 0.5}\n")
+    dive.start(arguments=["--params-file", str(file)], strenght=0.3, **{"qos_overrides./imag.subscription.depth": 1})
+    level, message, _ = dive.report("Misspelt parameter: strenght is ignored")
+    assert level == 1
+    assert "did you mean strength?" in message
+    assert "did you mean smoothing?" in message
+    assert "thruster_gain" not in message  # it may be another node's
+    log = capfd.readouterr().err
+    assert "thruster_gain is ignored" in log
+    assert "qos_overrides./imag.subscription.depth is ignored" in log
+    assert "contrast" not in log
+
+
 def test_the_enable_service_sets_bypass_and_the_picture_goes_on(dive, murky):
     dive.start()
     assert dive.probe.call(SetBool, f"{dive.name}/enable", data=False).success

@@ -1,11 +1,14 @@
 """The executables, as processes."""
 
-import os
+import itertools
 import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
+import av
+import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
@@ -14,6 +17,7 @@ from uie_ros import Enhancer
 from uie_ros.datasets.images import find_images, read_bgr
 from uie_ros.frames import decode
 from uie_ros.metrics import quality_scores
+from uie_ros.ros.rig.camera import StockCamera
 from uie_ros.ros.rig.loop import Loop, settle, wait_for_frame
 from uie_ros.ros.rig.probe import image_message, values_of, wait_until
 
@@ -70,29 +74,28 @@ def test_six_megabyte_frames_arrive_with_the_shipped_profile(dive):
     dive.report(frames_lost=0, frames_dropped=0)
 
 
-CAMERA = """
-import sys, time, rclpy
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image
-rclpy.init()
-camera = rclpy.create_node("camera").create_publisher(Image, sys.argv[1], qos_profile_sensor_data)
-frame = Image(width=3840, height=2160, step=3 * 3840, encoding="bgr8")
-frame.data.frombytes(bytes(frame.height * frame.step))
-while True:
-    camera.publish(frame)
-    time.sleep(0.03)
-"""
+@pytest.mark.parametrize("clip", ["seabed.mp4", "ranch.gif"])
+def test_a_stock_camera_s_real_frames_come_out_enhanced(dive, data_dir, clip):
+    with av.open(str(data_dir / "clips" / clip)) as video:
+        pictures = itertools.islice(video.decode(video=0), 8)
+        frames = [picture.to_ndarray(width=1920, height=1080, format="bgr24") for picture in pictures]
+    node, outputs = dive.spawn(remaps={"image": "image_raw"}, smoothing=0), dive.viewer()
+    with closing(StockCamera(dive.topic("image_raw"), list(map(image_message, frames)), rate=5)):
+        node.wait_until(lambda: len(outputs) >= len(frames), "enhanced frames")
+    with Enhancer() as enhancer:
+        for output in outputs:
+            frame = frames[int(output.header.frame_id) % len(frames)]
+            assert cv2.absdiff(decode(output), enhancer(frame)).max() <= 1
+            assert cv2.absdiff(decode(output), frame).mean() > 2
 
 
-def test_a_camera_without_the_profile_is_told_of_it(dive):
+def test_a_best_effort_camera_that_loses_frames_is_told_what_to_do(dive):
     dive.start(stale_after=1, diagnostics_period=0.3)
-    environment = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
-    with subprocess.Popen([sys.executable, "-c", CAMERA, dive.topic("image")], env=environment) as camera:
-        try:
-            level, *_ = dive.report("fastdds.xml")
-        finally:
-            camera.terminate()
+    frame = image_message(np.zeros((2160, 3840, 3), np.uint8))
+    with closing(StockCamera(dive.topic("image"), [frame], rate=30, reliable=False)):
+        level, message, _ = dive.report("from a best-effort camera, so make it reliable")
     assert level == 1
+    assert "config/fastdds_localhost.xml" in message
 
 
 def test_a_missing_package_names_the_interpreter_and_the_install_command():

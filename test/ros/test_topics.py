@@ -1,5 +1,7 @@
 """Names, remapping and quality of service."""
 
+import time
+
 import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage
@@ -40,7 +42,7 @@ def test_every_way_to_name_a_compressed_camera_works(dive, murky, remaps, transp
 
 
 def test_each_output_can_be_remapped_by_its_short_or_full_name(dive):
-    remaps = {"image": "/cam/raw", "enhanced/image": "/enhanced/view", "/cam/enhanced/quality": "/enhanced/q"}
+    remaps = {"image": "/cam/image_raw", "enhanced/image": "/enhanced/view", "/cam/enhanced/quality": "/enhanced/q"}
     _, outputs = names(dive.start(remaps=remaps))
     assert {
         "/enhanced/view",
@@ -48,6 +50,21 @@ def test_each_output_can_be_remapped_by_its_short_or_full_name(dive):
         "/enhanced/q",
         "/cam/enhanced/camera_info",
     } < outputs
+
+
+def test_nodes_for_two_cameras_of_one_namespace_publish_apart(dive, murky):
+    names = ("front", "down")
+    for name in names:
+        dive.start(remaps={"image": name, "__node": name})
+    viewers = [dive.viewer(f"enhanced/{name}/image") for name in names]
+    for name, viewer in zip(names, viewers, strict=True):
+        dive.exchange(dive.camera(name), viewer, murky)
+    assert [len(viewer) for viewer in viewers] == [1, 1]
+
+
+def test_two_nodes_that_share_an_output_say_so(dive):
+    dive.start(remaps={"image": "image_raw", "__node": "other"})
+    dive.start(remaps={"image": "image_rect"}).report("Shared output: another node also publishes")
 
 
 def test_two_eyes_in_one_namespace_do_not_collide(dive):
@@ -79,6 +96,25 @@ def test_cameras_and_viewers_of_either_reliability_in_any_order(dive, murky, rep
     for camera in (early, dive.camera(), dive.camera(qos=qos_profile_sensor_data)):
         dive.exchange(camera, viewers[0], murky)
     wait_until(lambda: len(viewers[1]) == 3, "the best-effort viewer")
+
+
+def test_the_subscription_follows_each_camera_in_turn_between_reports(dive, murky):
+    def requested():
+        return [each.qos_profile.reliability for each in dive.probe.node.get_subscriptions_info_by_topic(topic)]
+
+    viewer, topic = dive.start(diagnostics_period=60).viewer(), dive.topic("image")
+    for offer in (ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT) * 2:
+        camera = dive.camera(qos=QoSProfile(depth=5, reliability=offer), matched=False)
+        wait_until(lambda offer=offer: requested() == [offer], f"a {offer.short_key} subscription", 20)
+        wait_until(camera.get_subscription_count, "the node")
+        dive.exchange(camera, viewer, murky)
+        dive.probe.between_callbacks(dive.probe.node.destroy_publisher, camera)
+
+
+def test_an_override_of_the_reliability_is_kept(dive, murky):
+    dive.start(**{f"qos_overrides.{dive.topic('image')}.subscription.reliability": "best_effort"}).enhance(murky)
+    time.sleep(0.5)
+    dive.report(input_reliability="best_effort")
 
 
 def test_a_reliable_camera_that_started_first(dive, murky):

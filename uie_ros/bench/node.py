@@ -13,9 +13,11 @@ from uie_ros.enhancer import Enhancer
 from uie_ros.frames import decode, encode_jpeg
 from uie_ros.memory import keep_freed_memory
 from uie_ros.ros.dds import confine_to_this_host
+from uie_ros.ros.rig.camera import StockCamera
 from uie_ros.ros.rig.child import ChildNode
 from uie_ros.ros.rig.loop import Loop, paced, send_to_all, settle, wait_for_frame
 from uie_ros.ros.rig.probe import Probe, image_message
+from uie_ros.ros.rig.viewer import Viewer
 
 _RATE = 30
 _WARM_UP_FRAMES, _FRAMES = 30, 180
@@ -36,6 +38,7 @@ def measure() -> Iterator[Comparison]:
     keep_freed_memory()
     with Enhancer() as enhancer:
         enhancer(scene(64, 64, 0))  # kernels are compiled once for an installation, not for each start
+    yield from _from_stock_camera()
     relay, mono = _run("rig.relay"), _run("enhance_node")
     yield from _beside_relay("enhance_node 1080p", mono, relay)
     yield Comparison("enhance_node 1080p, peak memory", mono.megabytes, _RELAY, relay.megabytes, "MB")
@@ -47,6 +50,24 @@ def measure() -> Iterator[Comparison]:
     (codec_ms,) = median_ms(lambda: encode_jpeg(decode(message)))
     yield Comparison("enhance_node 1080p JPEG, delivered", jpeg.delivered_percent, "frames sent", 100.0, "%")
     yield Comparison("enhance_node 1080p JPEG, CPU per frame", jpeg.cpu_ms, "decoding and encoding", codec_ms)
+
+
+def _from_stock_camera() -> Iterator[Comparison]:
+    messages = [image_message(scene(1920, 1080, seed)) for seed in range(2)]
+    for rate in (15, _RATE):
+        with (
+            closing(Probe()) as probe,
+            closing(ChildNode("enhance_node", {"__ns": "/stock"}, {})) as node,
+            closing(StockCamera("/stock/image", messages, rate)),
+        ):
+            viewer = Viewer(probe, "/stock/enhanced/image")
+            node.wait_until(viewer.delays.__len__, "an enhanced frame")
+            viewer.watch(rate)
+            delivery = viewer.watch(6 * rate)
+        what = f"stock camera, 1080p at {rate} Hz"
+        yield Comparison(f"{what}, delivered", delivery.percent, "frames sent", 100.0, "%")
+        yield Comparison(f"{what}, camera to viewer", delivery.median_ms, "the time between frames", 1000 / rate)
+        yield Comparison(f"{what}, longest delay", delivery.longest_ms, "the time between frames", 1000 / rate)
 
 
 def _beside_relay(what: str, run: _Run, relay: _Run) -> Iterator[Comparison]:

@@ -1,4 +1,4 @@
-"""Whether a camera driver started from this shell could deliver large frames."""
+"""Whether a camera driver started from this shell could deliver large frames to a node."""
 
 import os
 import shlex
@@ -8,9 +8,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from uie_ros.doctor.finding import Finding
-from uie_ros.ros.dds import profile_variables
+from uie_ros.ros.dds import node_profile_variables, profile_variables, receive_buffer_limit
 
-_RECEIVE_BUFFER_LIMIT = Path("/proc/sys/net/core/rmem_max")
 _PROCESSES = 3  # a camera, the node and a viewer
 
 
@@ -25,12 +24,18 @@ def check_dds(frame_bytes: int) -> Iterator[Finding]:
 
 
 def _check_fast_dds(frame_bytes: int) -> Iterator[Finding]:
-    shipped = profile_variables({key: value for key, value in os.environ.items() if key.startswith("ROS_")})
+    ros_variables = {key: value for key, value in os.environ.items() if key.startswith("ROS_")}
+    shipped = profile_variables(ros_variables)
     exports = " ".join(f"{name}={shlex.quote(path)}" for name, path in shipped.items())
     advice = f" Before starting the camera driver or bag player: export {exports}" if shipped else ""
     profile = _profile_in_use()
     if profile is None:
-        yield Finding("warn", "DDS", f"no Fast DDS profile is set, so most large frames will be lost.{advice}")
+        over_udp = any(path.endswith("_udp.xml") for path in node_profile_variables(ros_variables).values())
+        if over_udp and frame_bytes <= 2 * receive_buffer_limit():
+            yield Finding("ok", "DDS", "a camera needs no profile, whether it is reliable or best effort")
+        else:
+            needs = "a reliable camera needs no profile, but a best-effort one loses most large frames without it"
+            yield Finding("note", "DDS", f"{needs}.{advice}")
         return
     try:
         segment = _segment_size(profile)
@@ -77,7 +82,7 @@ def _segment_size(profile: Path) -> int:
 
 
 def _check_cyclone(frame_bytes: int) -> Finding:
-    limit, wanted = int(_RECEIVE_BUFFER_LIMIT.read_text()), 2 * frame_bytes
+    limit, wanted = receive_buffer_limit(), 2 * frame_bytes
     setting = f"set SocketReceiveBufferSize to at least {wanted} in the file that CYCLONEDDS_URI names"
     if limit < wanted:
         raise_limit = f"sudo sysctl -w net.core.rmem_max={wanted}"

@@ -1,7 +1,11 @@
 """Names the output topics of a camera, live and in bags alike."""
 
 import posixpath
+import re
 from dataclasses import dataclass
+
+# The names that image_pipeline and camera drivers give to a picture whose namespace already names the camera.
+_CONVENTIONAL_NAME = re.compile(r"image(_(raw|rect|color|mono|gray))*")
 
 
 @dataclass(frozen=True)
@@ -25,9 +29,11 @@ def camera_info_topic(image_topic: str) -> str:
 def output_topics(image_topic: str, shares_namespace: bool = False) -> OutputTopics:
     """`/cam/image_raw` gives `/cam/enhanced/image` and its siblings.
 
-    A topic that shares its namespace with another camera's gives `/cam/enhanced/image_raw/image`.
+    A topic whose own name tells the camera keeps that name: `/rov/front` gives `/rov/enhanced/front/image`.
+    So does one that shares its namespace with another topic that is enhanced with it.
     """
     namespace, name = posixpath.split(base_topic(image_topic))
-    folder = posixpath.join(namespace, "enhanced", name if shares_namespace else "")
+    keeps_name = shares_namespace or not _CONVENTIONAL_NAME.fullmatch(name)
+    folder = posixpath.join(namespace, "enhanced", name if keeps_name else "")
     leaves = ("image", "image/compressed", "camera_info", "quality")
     return OutputTopics(*(posixpath.join(folder, leaf) for leaf in leaves))

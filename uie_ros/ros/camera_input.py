@@ -1,5 +1,6 @@
 """Subscribes to one camera, and works out why its frames do not come."""
 
+import copy
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,17 +9,19 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros.frames import base_topic
+from uie_ros.ros.dds import loss_advice
 from uie_ros.ros.health import Report, key_for
 from uie_ros.ros.options import Options
+from uie_ros.ros.parameters import given_parameters
 from uie_ros.ros.qos import OVERRIDABLE, mismatch
 from uie_ros.ros.rates import Meter
 from uie_ros.ros.topics import CameraTopics
 
 _IMAGE_TYPES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
-_PROFILE_ADVICE = "large frames need the DDS profile config/fastdds.xml in the camera's process too"
 _DEPARTURES_BEFORE_RENEWAL = 4  # a renewal may cost a frame, so not at each one
 
 
@@ -34,29 +37,39 @@ class CameraInput:
         self._lost = Meter(options.rate_window)
         self._publishers: set[bytes] = set()
         self._departures = 0
-        if options.replay:
-            self._subscription = self._subscribe(QoSProfile(depth=100), OVERRIDABLE, self._accept_best_effort)
-        else:  # best effort matches a camera of either reliability
-            qos = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self._subscription = self._subscribe(qos, OVERRIDABLE)
+        self._renews = not options.replay
+        self._follows_camera = f"qos_overrides.{self._topic}.subscription.reliability" not in given_parameters(node)
+        self._subscription = self._subscribe(QoSProfile(depth=100 if options.replay else 2), OVERRIDABLE)
+        self.maintain()
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 
-    def renew_after_restarts(self) -> None:
-        """Fast DDS keeps a frame that a camera left half sent for as long as the subscription lasts."""
-        present = {bytes(other.endpoint_gid) for other in self._node.get_publishers_info_by_topic(self._topic)}
+    def maintain(self) -> None:
+        """Subscribe anew when the camera offers another reliability, or has restarted a few times.
+
+        Only a reliable subscription has the lost parts of a large frame sent again, and only a best-effort one hears
+        a best-effort camera. Fast DDS keeps a frame that a camera left half sent until the subscription ends.
+        """
+        cameras = self._node.get_publishers_info_by_topic(self._topic)
+        present = {bytes(camera.endpoint_gid) for camera in cameras}
         self._departures += len(self._publishers - present)
         self._publishers = present
-        if self._departures >= _DEPARTURES_BEFORE_RENEWAL:
+
+        qos = copy.copy(self._subscription.qos_profile)
+        if cameras and self._follows_camera:
+            reliable = all(camera.qos_profile.reliability == ReliabilityPolicy.RELIABLE for camera in cameras)
+            qos.reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        if qos != self._subscription.qos_profile or (self._renews and self._departures >= _DEPARTURES_BEFORE_RENEWAL):
             self._departures = 0
             self.close()
-            self._subscription = self._subscribe(self._subscription.qos_profile, None)
+            self._subscription = self._subscribe(qos, None)
 
     def inspect(self, report: Report, options: Options) -> None:
         rate = self._received.rate()
         values = {
             "input_topic": self._topic,
+            "input_reliability": self._subscription.qos_profile.reliability.short_key,
             "input_rate_hz": round(rate, 1),
             "frames_received": self._received.total,
             "frames_lost": self._lost.total,
@@ -68,37 +81,24 @@ class CameraInput:
             self._explain_silence(report, options)
         elif lost > 1 and lost > 0.1 * (arrived + lost):
             share = f"{lost / (arrived + lost):.0%} of {self._topic} is lost on the way"
-            report.warn("Low input rate", f"{rate:.1f} Hz, as {share}; {_PROFILE_ADVICE}")
+            report.warn("Low input rate", f"{rate:.1f} Hz, as {share}; {self._loss_advice()}")
         elif rate < options.min_rate and self._received.total > 1:
-            causes = f"the camera may be slow or the link full, and {_PROFILE_ADVICE}"
+            causes = f"the camera may be slow, or its frames lost: {self._loss_advice()}"
             report.warn("Low input rate", f"{self._topic} gives {rate:.1f} Hz; {causes}")
 
-    def _subscribe(
-        self,
-        qos: QoSProfile,
-        overridable: QoSOverridingOptions | None,
-        on_mismatch: Callable[[Any], None] | None = None,
-    ) -> Subscription:
+    def _loss_advice(self) -> str:
+        reliable = self._subscription.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+        return loss_advice(get_rmw_implementation_identifier(), reliable)
+
+    def _subscribe(self, qos: QoSProfile, overridable: QoSOverridingOptions | None) -> Subscription:
         events = SubscriptionEventCallbacks(
             message_lost=self._count_lost,
-            incompatible_qos=on_mismatch,
+            incompatible_qos=lambda _: self.maintain(),  # at once, so that a best-effort camera's first frames come
             use_default_callbacks=False,
         )
         return self._node.create_subscription(
-            self._kind,
-            self._topic,
-            self._receive,
-            qos,
-            event_callbacks=events,
-            qos_overriding_options=overridable,
+            self._kind, self._topic, self._receive, qos, event_callbacks=events, qos_overriding_options=overridable
         )
-
-    def _accept_best_effort(self, _: Any) -> None:
-        """Replay asks for reliable delivery, but a bag plays with the QoS that its camera had."""
-        depth = self._subscription.qos_profile.depth
-        self.close()
-        qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._subscription = self._subscribe(qos, None)
 
     def _count_lost(self, event: Any) -> None:
         self._lost.add(event.total_count_change)
@@ -122,7 +122,7 @@ class CameraInput:
         elif not publishers:
             report.warn("No input", f"nothing publishes {self._topic}; {self._suggest_topic()}")
         elif time.monotonic() - self._started > options.stale_after:
-            report.warn("No input", f"{self._topic} has a publisher, but no frame comes; {_PROFILE_ADVICE}")
+            report.warn("No input", f"{self._topic} has a publisher, but no frame comes; {self._loss_advice()}")
 
     def _suggest_topic(self) -> str:
         others = [

@@ -25,7 +25,7 @@ class CameraOutput:
     def __init__(self, node: Node, topics: CameraTopics, replay: bool) -> None:
         self.topics = topics
         self._node = node
-        self._publishers: list[Publisher] = []
+        self.publishers: list[Publisher] = []
         depth = 100 if replay else 2  # live, a slow viewer is better served by new frames than by old ones
         self._image = self._advertise(Image, topics.image, depth)
         self._compressed = self._advertise(CompressedImage, topics.compressed, depth)
@@ -70,7 +70,9 @@ class CameraOutput:
         self._quality.publish(DiagnosticArray(header=header, status=[status]))
 
     def inspect(self, report: Report) -> None:
-        for publisher in self._publishers:
+        if self._node.count_publishers(self.topics.image) > 1:
+            report.warn("Shared output", f"another node also publishes {self.topics.image}; remap enhanced/image")
+        for publisher in self.publishers:
             if self._node.count_subscribers(publisher.topic) <= publisher.get_subscription_count():
                 continue
             for viewer in self._node.get_subscriptions_info_by_topic(publisher.topic):
@@ -78,12 +80,12 @@ class CameraOutput:
                     report.warn("QoS mismatch", f"{viewer.node_name} cannot read {publisher.topic}: {reason}")
 
     def close(self) -> None:
-        for publisher in self._publishers:
+        for publisher in self.publishers:
             self._node.destroy_publisher(publisher)
 
     def _advertise(self, kind: Any, topic: str, depth: int) -> Publisher:
-        self._publishers.append(create_publisher(self._node, kind, topic, depth))
-        return self._publishers[-1]
+        self.publishers.append(create_publisher(self._node, kind, topic, depth))
+        return self.publishers[-1]
 
     def _buffer(self, shape: tuple[int, ...]) -> np.ndarray:
         """The outgoing message's own pixels. Publishing copies them, so one message serves every frame."""

@@ -38,10 +38,15 @@ class Corrector:
         self._frame_failure = ""
         self._spoilt = False  # the frame in hand
         self._failing = False  # the last one finished
-        self._failed_frames = self._reported_failed_frames = 0
+        self._failed_frames = self._reported_failed_frames = self._failed_frames_at_load = 0
         self._retry_delay, self._retry_at = _FIRST_RETRY, 0.0
         self._load(self._wanted)
         self._loader: Worker[dict[str, Any]] = Worker("loader", self._load)
+
+    @property
+    def frozen(self) -> bool:
+        enhancer = self._enhancer
+        return enhancer is not None and enhancer.frozen
 
     def switch(self, options: Options) -> None:
         """Load what the options ask for in the background. Frames use the old model until it is ready."""
@@ -65,7 +70,6 @@ class Corrector:
                 self._enhancer.reset()
 
     def inspect(self, report: Report) -> None:
-        """Report, and reload a model that keeps failing."""
         enhancer = self._enhancer
         if enhancer is not None:
             backend = enhancer.backend
@@ -80,7 +84,9 @@ class Corrector:
         elif self._load_failure and self._running != self._wanted:
             report.warn("Model not switched", f"{self._load_failure}; {enhancer.model.name} is still in use")
 
-        if self._running != self._wanted or (failed_lately and self._failing):
+    def maintain(self) -> None:
+        """Load the model again if it could not start, or if it has begun to fail on frames."""
+        if self._running != self._wanted or (self._failing and self._failed_frames > self._failed_frames_at_load):
             self._retry()
         else:
             self._retry_delay = _FIRST_RETRY
@@ -137,13 +143,17 @@ class Corrector:
             if enhancer is not None:
                 enhancer.close()
         else:
-            self._install(enhancer)
+            self._install(enhancer, same_model=arguments["model"] == self._running.get("model"))
             self._running, self._load_failure = arguments, ""
         self._loading = False
 
-    def _install(self, enhancer: Enhancer | None) -> None:
+    def _install(self, enhancer: Enhancer | None, same_model: bool = False) -> None:
         with self._in_use:
             old, self._enhancer = self._enhancer, enhancer
+            self._failed_frames_at_load = self._failed_frames
+            if old is not None and enhancer is not None and same_model:
+                enhancer.freeze = old.freeze
+                enhancer.continue_stream(old)
         if old is not None:
             old.close()
         return_freed_memory()

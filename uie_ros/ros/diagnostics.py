@@ -28,6 +28,11 @@ def status_message(name: str, level: Level, message: str, values: Mapping[str, o
     )
 
 
+def repeat(node: Node, period: float, action: Callable[[], None]) -> None:
+    """Call `action` by the steady clock, because the node's own clock stops when a bag is paused."""
+    node.create_timer(period, action, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
 class Diagnostics:
     """Calls `inspect` every period. It fills a report in, and returns what to say if nothing is wrong."""
 
@@ -37,8 +42,7 @@ class Diagnostics:
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: enhancement"
         self._logged_at: dict[str, float] = {}
         self._publisher = create_publisher(node, DiagnosticArray, "/diagnostics", depth=10)
-        # The node's own clock stops when a bag is paused, which is when a report is wanted.
-        node.create_timer(period, self._publish, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        repeat(node, period, self._publish)
 
     def _publish(self) -> None:
         report = Report()

@@ -37,6 +37,10 @@ class Report:
     def error(self, what: str, cause: str) -> None:
         self.findings.append(Finding(Level.ERROR, what, cause))
 
+    def withdraw(self, *kinds: str) -> None:
+        """Take back findings that have turned out to be symptoms of another."""
+        self.findings = [finding for finding in self.findings if finding.what not in kinds]
+
 
 def describe(error: Exception) -> str:
     """Our own errors explain themselves. Others need their type."""

@@ -15,12 +15,15 @@ from uie_ros.errors import UieError
 from uie_ros.model import load_model
 from uie_ros.ros.camera_output import CameraOutput
 from uie_ros.ros.corrector import Corrector
-from uie_ros.ros.diagnostics import Diagnostics
+from uie_ros.ros.diagnostics import Diagnostics, repeat
 from uie_ros.ros.health import Report, describe
+from uie_ros.ros.network import Network
 from uie_ros.ros.options import RULES
-from uie_ros.ros.parameters import declare_options
+from uie_ros.ros.parameters import declare_options, unknown_parameters
 from uie_ros.ros.pipeline import Pipeline
 from uie_ros.ros.topics import resolve_topics
+
+_MAINTENANCE_PERIOD = 0.2  # seconds
 
 
 class EnhancerNode(LifecycleNode):
@@ -35,9 +38,12 @@ class EnhancerNode(LifecycleNode):
         self._corrector: Corrector | None = None
         self._pipeline: Pipeline | None = None
         self._transition_failure = ""
+        self._network = Network(self)
+        self._misspelt = {name: meant for name, meant in unknown_parameters(self).items() if meant}
         self.add_on_set_parameters_callback(self._change_options)
         self.create_service(SetBool, "~/enable", self._enable)
         Diagnostics(self, self._options.diagnostics_period, self._inspect)
+        repeat(self, _MAINTENANCE_PERIOD, self._maintain)
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = partial(self._refuse_impossible_transition, service.callback)
@@ -67,6 +73,7 @@ class EnhancerNode(LifecycleNode):
 
     def destroy_node(self) -> None:
         self._release()
+        self._network.close()
         super().destroy_node()
 
     def _attempt(self, step: Callable[[], None], undo: Callable[[], None]) -> TransitionCallbackReturn:
@@ -92,6 +99,9 @@ class EnhancerNode(LifecycleNode):
         self._pipeline = Pipeline(self, self._outputs, self._corrector, lambda: self._options)
         for output in self._outputs:
             self.get_logger().info(f"Enhancing {output.topics.source} to {output.topics.image}")
+        # This is no error, because a file's `/**` section may also hold the parameters of other nodes.
+        for name, meant in unknown_parameters(self).items():
+            self.get_logger().warning(_unknown_parameter(name, meant))
 
     def _deactivate(self) -> None:
         if self._pipeline is not None:
@@ -133,12 +143,28 @@ class EnhancerNode(LifecycleNode):
             return "Not active"
         if self._options.bypass:
             return "Bypassed"
-        return "Enhancing with a frozen correction" if self._options.freeze else "Enhancing"
+        if not self._options.freeze:
+            return "Enhancing"
+        if self._corrector is not None and self._corrector.frozen:
+            return "Enhancing with a frozen correction"
+        return "Enhancing; freeze is waiting for a frame that shows the water"
+
+    def _maintain(self) -> None:
+        for part in (self._corrector, self._pipeline):
+            if part is not None:
+                part.maintain()
+        self._network.maintain([publisher for output in self._outputs for publisher in output.publishers])
 
     def _inspect(self, report: Report) -> str:
         if self._transition_failure:
             report.error("Cannot start", self._transition_failure)
-        for part in (self._corrector, self._pipeline, *self._outputs):
+        for name, meant in self._misspelt.items():
+            report.warn("Misspelt parameter", _unknown_parameter(name, meant))
+        for part in (self._corrector, self._pipeline, *self._outputs, self._network):
             if part is not None:
                 part.inspect(report)
         return self._state()
+
+
+def _unknown_parameter(name: str, meant: str) -> str:
+    return f"{name} is ignored, as this node has no such parameter" + (f"; did you mean {meant}?" if meant else "")

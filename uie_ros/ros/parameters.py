@@ -1,5 +1,6 @@
 """Shows the options as ROS parameters."""
 
+from difflib import get_close_matches
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -20,6 +21,18 @@ def declare_options(node: Node) -> Options:
         except ParameterException as error:
             raise InputError(str(error)) from error
     return Options().changed(values)
+
+
+def given_parameters(node: Node) -> list[str]:
+    """The names that the command line and the parameter files set, whether or not the node has them."""
+    return list(node._parameter_overrides)  # rclpy has no public way to list them
+
+
+def unknown_parameters(node: Node) -> dict[str, str]:
+    """Each name that was given and that the node does not have, with the option that it resembles, or ""."""
+    unknown = (name for name in given_parameters(node) if not node.has_parameter(name))
+    known = [*RULES, "use_sim_time"]
+    return {name: "".join(get_close_matches(name.lower(), known, n=1, cutoff=0.75)) for name in unknown}
 
 
 def _descriptor(rule: Rule, default: Any) -> ParameterDescriptor:

@@ -63,13 +63,15 @@ class Pipeline:
             ]
             self.close = stack.pop_all().close
 
+    def maintain(self) -> None:
+        for camera, calibration in zip(self._inputs, self._calibrations, strict=True):
+            camera.maintain()
+            calibration.look_for_latched()
+
     def inspect(self, report: Report) -> None:
         options = self._options()
         for camera, calibration, output in zip(self._inputs, self._calibrations, self._outputs, strict=True):
             camera.inspect(report, options)
-            if not options.replay:
-                camera.renew_after_restarts()
-            calibration.look_for_latched()
             report.values[key_for(output.topics.eye, "camera_info")] = calibration.known
         latencies = self._done.recent()
         report.values.update(

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from uie_ros.errors import UieError, missing_package
 from uie_ros.memory import keep_freed_memory
-from uie_ros.ros.dds import profile_variables
+from uie_ros.ros.dds import node_profile_variables
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_TO_STOP = 3.0
@@ -18,7 +18,7 @@ _SECONDS_TO_STOP = 3.0
 def run_node(name: str, eyes: tuple[str, ...]) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt_once)
-    os.environ.update(profile_variables(os.environ))
+    os.environ.update(node_profile_variables(os.environ))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to share out
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # or the kernel refills the heap's holes, and memory creeps
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load it, for no use of ours

@@ -57,7 +57,8 @@ class Probe:
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._keep_statuses, 10)
         self._executor = SingleThreadedExecutor(context=self.context)
         self._executor.add_node(self.node)
-        self._thread = threading.Thread(target=self._executor.spin, daemon=True)
+        self._open = True
+        self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()
 
     def status(self, node_name: str) -> DiagnosticStatus:
@@ -83,10 +84,16 @@ class Probe:
         wait_until(task.done, "the executor")
 
     def close(self) -> None:
-        self._executor.shutdown()
+        self._open = False
+        self._executor.create_task(lambda: None)  # ends the wait for a callback
         self._thread.join()
+        self._executor.shutdown()
         self.node.destroy_node()
         self.context.shutdown()
+
+    def _spin(self) -> None:
+        while self._open:  # rclpy's own `spin` can raise if it is shut down while messages come
+            self._executor.spin_once()
 
     def _keep_statuses(self, message: DiagnosticArray) -> None:
         self._statuses.update({f"/{status.name.partition(':')[0]}": status for status in message.status})
