@@ -27,6 +27,7 @@ collect_ignore = [folder for folder, needs in FOLDER_NEEDS.items() if not all(ma
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("few", settings.get_profile("seeded"), max_examples=25)  # This suits an emulator.
 settings.load_profile("seeded")
 
 

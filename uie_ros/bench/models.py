@@ -21,4 +21,4 @@ def measure() -> Iterator[Comparison]:
 
 def native_models() -> list[str]:
     """The shipped models that can run on a whole frame."""
-    return [name for name in shipped_models() if load_model(name).bytes_per_pixel]
+    return [name for name in shipped_models() if load_model(name).gives_image]

@@ -1,101 +1,69 @@
-"""Applies a grid to a frame on the CPU, in one pass. The twin of `uie_ros.nets.ApplyGrid`."""
+"""Applies a grid to a frame on the CPU, in one pass. It is the twin of `uie_ros.nets.ApplyGrid`.
 
-from functools import lru_cache
+Each band of the frame is corrected in strips, and each strip in tiles, from left to right.
+"""
 
 import numpy as np
 
 from uie_ros.jit import compiled, read_only
-from uie_ros.render.tile import LANES, correct_tile
-
-_TILE_ROWS = 12  # enough to share the work on matrices, few enough to stay in the cache
-_LUMA = np.array([0.114, 0.587, 0.299], np.float32)
+from uie_ros.render.bands import Workspace, band_start, prepare_band, workspace
+from uie_ros.render.tile import LANES, TILE_ROWS, correct_tile
 
 
 def apply_grid(frame: np.ndarray, grid: np.ndarray, out: np.ndarray, rows: range | None = None) -> None:
-    """Write `rows` (all by default) of the corrected frame into `out`, which may be the frame itself.
+    """Write the corrected frame into `out`, which may be the frame itself.
 
-    Frames are C-contiguous, BGR or mono, uint8 or uint16. `grid` is finite float32 (3, 4, G, G).
+    Frames are C-contiguous, BGR or mono, uint8 or uint16. `grid` is finite float32 (3, 4, G, G). With `rows`, only the
+    strips that begin in those rows are written, so that threads can share a frame out.
     """
     height, width = frame.shape[:2]
     rows = range(height) if rows is None else rows
-    if frame.ndim == 2:
-        grey = np.tensordot(_LUMA, grid, 1)
-        grid = np.stack([grey[:3].sum(0), grey[3]])[None]
-    cells, white = grid.shape[-1], 256**frame.itemsize - 1
-    across, (above, down) = _positions(width, cells), _bands(height, cells)
-    _apply(read_only(frame), out.reshape(-1), width, grid, white, across, above, down, rows.start, rows.stop)
-
-
-@lru_cache(maxsize=64)
-def _positions(length: int, cells: int) -> np.ndarray:
-    """Where each pixel lies on the grid, continued to a whole number of tiles."""
-    pixels = np.arange(-(-length // LANES) * LANES)
-    # Just short of the last centre, so that every position has a next cell.
-    return ((pixels + 0.5) * cells / length - 0.5).clip(0, cells - 1 - 2e-6).astype(np.float32)
-
-
-@lru_cache(maxsize=64)
-def _bands(height: int, cells: int) -> tuple[np.ndarray, np.ndarray]:
-    down, above = np.modf(_positions(height, cells))
-    return above.astype(np.intp), down
+    channels = frame.size // (height * width)
+    pixel, edge = (frame.dtype.type(0),) * channels, np.zeros(TILE_ROWS * LANES * channels, frame.dtype)
+    work = workspace(grid, width, channels)
+    _apply(read_only(frame), out.reshape(-1), pixel, width, work, edge, rows.start, rows.stop)
 
 
 @compiled
 def _apply(
     source: np.ndarray,
     target: np.ndarray,
+    pixel: tuple[np.integer, ...],
     width: int,
-    grid: np.ndarray,
-    white: int,
-    across: np.ndarray,
-    above: np.ndarray,
-    down: np.ndarray,
+    work: Workspace,
+    edge: np.ndarray,
     first_row: int,
     end_row: int,
 ) -> None:
-    channels = len(grid)
-    stride, whole = width * channels, width - width % LANES
-    cells = np.empty((grid.shape[3], 2 * channels * (channels + 1)), np.float32)
-    edge = np.zeros((_TILE_ROWS, LANES * channels), target.dtype)
-    y = first_row
-    while y < end_row:
-        if y == first_row or above[y] != above[y - 1]:
-            _fill_band(grid, above[y], white, cells)
-        rows = 1
-        while rows < _TILE_ROWS and y + rows < end_row and above[y + rows] == above[y]:
-            rows += 1
-        for x in range(0, whole, LANES):
-            span = (y * stride + x * channels, stride, x, y, rows)
-            if channels == 3:
-                correct_tile(3, source, target, span, cells, across, down)
-            else:
-                correct_tile(1, source, target, span, cells, across, down)
-        if whole < width:
-            # The last, partial tile goes through a buffer, so that nothing past a row's end is touched.
-            start, length = y * stride + whole * channels, (width - whole) * channels
-            for row in range(rows):
-                for index in range(length):
-                    edge[row, index] = source[start + row * stride + index]
-            span = (0, LANES * channels, whole, y, rows)
-            if channels == 3:
-                correct_tile(3, edge, edge, span, cells, across, down)
-            else:
-                correct_tile(1, edge, edge, span, cells, across, down)
-            for row in range(rows):
-                for index in range(length):
-                    target[start + row * stride + index] = edge[row, index]
-        y += rows
+    # These count samples, which are `size` bytes each.
+    stride, tile_width, size = width * len(pixel), LANES * len(pixel), source.itemsize
+    height, whole_tiles, rest = len(source) // stride, width // LANES, stride % tile_width
+    source_at, target_at, edge_at = np.intp(source.ctypes.data), np.intp(target.ctypes.data), np.intp(edge.ctypes.data)
+    for band in range(work.grid.shape[2] + 1):
+        top, bottom = band_start(work, band, height), band_start(work, band + 1, height)
+        if max(top, first_row) >= min(bottom, end_row):
+            continue
+        fixed, table, tile_bytes, span = prepare_band(work, pixel, band, top, bottom, height)
+        for y in range(top, min(bottom, end_row), TILE_ROWS):
+            if y < first_row:
+                continue
+            rows, rest_start = min(TILE_ROWS, bottom - y), (y + 1) * stride - rest
+            # A last, partial tile goes through a buffer, so that nothing past a row's end is touched.
+            _copy_rows(source, rest_start, stride, edge, 0, tile_width, rows, rest)
+            for tile in range(whole_tiles + (rest > 0)):
+                at = (y * stride + tile * tile_width) * size
+                pixels = source_at + at, target_at + at, stride * size, rows
+                if tile == whole_tiles:
+                    pixels = edge_at, edge_at, tile_width * size, rows
+                correct_tile(pixel, fixed, table + tile * tile_bytes, (y - top) / span, pixels)
+            _copy_rows(edge, 0, tile_width, target, rest_start, stride, rows, rest)
 
 
-@compiled
-def _fill_band(grid: np.ndarray, above: int, white: int, cells: np.ndarray) -> None:
-    """Lay out two grid rows for `correct_tile`. Offsets gain half a level, so that its truncation rounds."""
-    rows, columns = grid.shape[:2]
+@compiled(inline="always")
+def _copy_rows(
+    source: np.ndarray, start: int, stride: int, target: np.ndarray, to: int, to_stride: int, rows: int, length: int
+) -> None:
     for row in range(rows):
-        for column in range(columns):
-            scale, half = (white, 0.5) if column == columns - 1 else (1, 0.0)
-            entry = 2 * (row * columns + column)
-            for cell in range(len(cells)):
-                upper, lower = grid[row, column, above, cell], grid[row, column, above + 1, cell]
-                cells[cell, entry] = upper * scale + half
-                cells[cell, entry + 1] = (lower - upper) * scale
+        for index in range(length):
+            # An unsigned index spares Numba's check for negative ones.
+            target[np.uintp(to + row * to_stride + index)] = source[np.uintp(start + row * stride + index)]

@@ -1,9 +1,18 @@
-"""The innermost step of the CPU kernel, in LLVM's portable vector types.
+"""The innermost steps of the kernel, as LLVM code. Numba's own vectoriser is several times slower on them.
 
-Numba's own vectoriser is several times slower on interleaved colours. Nothing here names an instruction set:
-LLVM lowers it to AVX2, AVX-512 or NEON.
+A tile is LANES pixels wide and up to TILE_ROWS high. Its matrices go from one row to the next by adding a step to each
+entry. A band's table holds three vectors for each entry of each tile:
+
+    base    the value in the band's first row
+    drift   its change over a power of two of rows, from which each tile finds its own first row without summing errors
+    step    its change from one row to the next
+
+The arithmetic is either float32 or 16-bit fixed point. In fixed point a sample x is held as (x - 128) * 256, and every
+product and offset counts sixteenths of a level. Rounding puts an entry off by at most 3.25 of those, and a product by
+0.5 more, so the sum of three products and an offset is off by less than one level.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -11,144 +20,214 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 16  # the width of a tile
+from uie_ros.render.vectors import BYTE, FLOAT, NATIVE, SHORT
 
-_WORD = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(_WORD, LANES)
+LANES = NATIVE.lanes
+TILE_ROWS = 8
+FRACTION_BITS = 4
+
+Terms = list[tuple[ir.Value, ir.Value]]  # Each is a weight and the channel that it weighs.
 
 
-def _correct_tile(
-    typing_context: Any,
-    channels: Any,
-    source: Any,
-    target: Any,
-    span: Any,
-    cells: Any,
-    across: Any,
-    down: Any,
-) -> Any:
-    """Correct a tile LANES pixels wide, whose matrices stay in registers from its first row to its last.
+class _FloatArithmetic:
+    """Serves 16-bit frames, and matrices that are too large for fixed point."""
 
-    channels        1 or 3, a literal
-    source, target  flat arrays of interleaved samples
-    span            (index of the tile's first sample, samples in a frame row, first column, first row, rows)
-    cells           (G, 2 x entries): for each entry of each cell's matrix, its value above and its change to below
-    across          each column's position on the grid, from 0 to G - 1
-    down            each row's share of the way from the grid row above to the one below
+    centred = False
+    vector_bytes = 4 * LANES
+
+    def __init__(self, builder: ir.IRBuilder) -> None:
+        self.builder, self.vectors = builder, NATIVE(builder)
+        self.kind = self.vectors.floats
+
+    def tabulate(self, first: ir.Value, slope: ir.Value, span: ir.Value) -> list[ir.Value]:
+        return [first, self.builder.fmul(slope, span), slope]
+
+    def at_depth(self, base: ir.Value, drift: ir.Value, depth: ir.Value) -> ir.Value:
+        return self.vectors.apply("fmuladd", drift, self.vectors.broadcast(depth), base)
+
+    def operand(self, plane: ir.Value) -> ir.Value:
+        return self.builder.sitofp(self.builder.zext(plane, self.vectors.ints), self.kind)
+
+    def add(self, first: ir.Value, second: ir.Value) -> ir.Value:
+        return self.builder.fadd(first, second)
+
+    def level(self, terms: Terms, offset: ir.Value, sample: ir.IntType) -> ir.Value:
+        b, v, total = self.builder, self.vectors, offset
+        for weight, plane in terms:
+            total = v.apply("fmuladd", weight, plane, total)
+        return b.trunc(b.fptosi(v.keep("<", v.keep(">", total, 0), 2**sample.width - 1), v.ints), v.shorts)
+
+
+class _FixedArithmetic:
+    centred = True
+    vector_bytes = 2 * LANES
+
+    def __init__(self, builder: ir.IRBuilder) -> None:
+        self.builder, self.vectors = builder, NATIVE(builder)
+        self.kind = self.vectors.shorts
+
+    def tabulate(self, first: ir.Value, slope: ir.Value, span: ir.Value) -> list[ir.Value]:
+        b, v = self.builder, self.vectors
+        step = v.apply("rint", slope)
+        # The error of the rounded step is made to vanish in the middle of a tile, not at its top, which halves it.
+        base = v.apply("fmuladd", b.fsub(slope, step), v.floats((TILE_ROWS - 1) / 2), first)
+        rounded = v.apply("rint", base), v.apply("rint", b.fmul(slope, span)), step
+        return [b.trunc(b.fptosi(vector, v.ints), v.shorts) for vector in rounded]
+
+    def at_depth(self, base: ir.Value, drift: ir.Value, depth: ir.Value) -> ir.Value:
+        b, v = self.builder, self.vectors
+        return b.add(base, v.multiply(drift, v.broadcast(b.fptosi(b.fmul(depth, FLOAT(2**15)), SHORT))))
+
+    def operand(self, plane: ir.Value) -> ir.Value:
+        return plane
+
+    def add(self, first: ir.Value, second: ir.Value) -> ir.Value:
+        return self.builder.add(first, second)
+
+    def level(self, terms: Terms, offset: ir.Value, sample: ir.IntType) -> ir.Value:
+        """Only the last addition saturates, so the caller must see to it that the sum of each pair fits."""
+        b, v = self.builder, self.vectors
+        own, *others = (v.multiply(*term) for term in terms)
+        if others:
+            own, offset = b.add(own, others[0]), b.add(offset, others[1])
+        return b.ashr(v.apply("sadd.sat", own, offset), v.shorts(FRACTION_BITS))
+
+
+_Arithmetic = _FloatArithmetic | _FixedArithmetic
+
+
+def _emit_table(
+    maths: _Arithmetic, channels: int, table: ir.Value, cells: ir.Value, across: ir.Value, span: ir.Value
+) -> None:
+    """Interpolate across: each cell near the tile adds its entries, weighted by its nearness."""
+    b, v, index = maths.builder, maths.vectors, table.type
+    position = v.load(across, v.floats)
+    first, last = (b.fptosi(b.extract_element(position, index(lane)), index) for lane in (0, LANES - 1))
+    # The entries go in groups of `channels`, whose sums fit in the registers. Each is two floats in `cells`.
+    with cgutils.for_range(b, index(channels + 1)) as group:
+        sums = [cgutils.alloca_once_value(b, v.floats(0)) for _ in range(2 * channels)]
+        with cgutils.for_range(b, b.add(last, index(2)), first) as cell:
+            distance = v.apply("fabs", b.fsub(position, v.broadcast(b.sitofp(cell.index, FLOAT))))
+            weight = v.keep(">", b.fsub(v.floats(1), distance), 0)
+            values = v.offset(v.offset(cells, 8 * channels * (channels + 1), cell.index), 8 * channels, group.index)
+            for number, total in enumerate(sums):
+                value = v.broadcast(v.load(v.offset(values, 4 * number), FLOAT))
+                b.store(v.apply("fmuladd", value, weight, b.load(total)), total)
+        at = v.offset(table, 3 * channels * maths.vector_bytes, group.index)
+        for entry in range(channels):
+            vectors = maths.tabulate(b.load(sums[2 * entry]), b.load(sums[2 * entry + 1]), v.broadcast(span))
+            for number, vector in enumerate(vectors, 3 * entry):
+                v.store(vector, v.offset(at, number * maths.vector_bytes))
+
+
+class _MatrixRow:
+    """The weights and the offset that give one channel of a tile's pixels, as they go down its rows."""
+
+    def __init__(self, maths: _Arithmetic, channel: int, channels: int, table: ir.Value, depth: ir.Value) -> None:
+        self._maths, self._channel, v = maths, channel, maths.vectors
+        self._entries, self._steps = [], []
+        for entry in range(channel * (channels + 1), (channel + 1) * (channels + 1)):
+            places = (v.offset(table, (3 * entry + number) * maths.vector_bytes) for number in range(3))
+            base, drift, step = (v.load(place, maths.kind) for place in places)
+            self._entries.append(cgutils.alloca_once_value(maths.builder, maths.at_depth(base, drift, depth)))
+            self._steps.append(step)
+
+    def next_levels(self, planes: list[ir.Value], sample: ir.IntType) -> ir.Value:
+        maths, b = self._maths, self._maths.builder
+        entries = [b.load(entry) for entry in self._entries]
+        terms = list(zip(entries[:-1], planes, strict=True))
+        levels = maths.level(terms[self._channel :] + terms[: self._channel], entries[-1], sample)
+        for value, step, entry in zip(entries, self._steps, self._entries, strict=True):
+            b.store(maths.add(value, step), entry)
+        return levels
+
+
+def _emit_tile(
+    maths: _Arithmetic, channels: int, sample: ir.IntType, table: ir.Value, depth: ir.Value, pixels: list[ir.Value]
+) -> None:
+    b, v = maths.builder, maths.vectors
+    source, target, stride, rows = pixels
+
+    def load(row: ir.Value) -> list[ir.Value]:
+        at = b.mul(row, stride)
+        # Rows side by side confuse the hardware prefetcher, so ask for the tiles below and ahead by name.
+        for place in (b.add(source, at), b.add(target, at)):
+            v.prefetch(v.offset(place, TILE_ROWS, stride), cache_level=2)
+            v.prefetch(v.offset(place, 256), cache_level=1)
+        return list(map(maths.operand, v.load_pixels(b.add(source, at), channels, sample, maths.centred)))
+
+    def store(planes: list[ir.Value], row: ir.Value) -> None:
+        v.store_pixels(planes, b.add(target, b.mul(row, stride)), sample)
+
+    if v.registers >= 32 or channels == 1:
+        matrix = [_MatrixRow(maths, channel, channels, table, depth) for channel in range(channels)]
+        with cgutils.for_range(b, rows) as row:
+            planes = load(row.index)
+            store([each.next_levels(planes, sample) for each in matrix], row.index)
+        return
+
+    # The registers cannot hold a whole matrix and its steps, so go down the tile once for each channel.
+    inputs, results = (
+        [cgutils.alloca_once(b, kind, TILE_ROWS) for _ in range(channels)] for kind in (maths.kind, v.shorts)
+    )
+    with cgutils.for_range(b, rows) as row:
+        for plane, held in zip(load(row.index), inputs, strict=True):
+            b.store(plane, b.gep(held, [row.index]))
+    for channel, result in enumerate(results):
+        matrix_row = _MatrixRow(maths, channel, channels, table, depth)
+        with cgutils.for_range(b, rows) as row:
+            planes = [b.load(b.gep(held, [row.index])) for held in inputs]
+            b.store(matrix_row.next_levels(planes, sample), b.gep(result, [row.index]))
+    with cgutils.for_range(b, rows) as row:
+        store([b.load(b.gep(held, [row.index])) for held in results], row.index)
+
+
+def _by_arithmetic(builder: ir.IRBuilder, fixed: ir.Value, sample: ir.IntType) -> Iterator[_Arithmetic]:
+    """What the caller emits for each goes into that arithmetic's branch."""
+    if sample != BYTE:
+        yield _FloatArithmetic(builder)
+        return
+    with builder.if_else(fixed) as branches:
+        with branches[0]:
+            yield _FixedArithmetic(builder)
+        with branches[1]:
+            yield _FloatArithmetic(builder)
+
+
+def _fill_table(context: Any, pixel: Any, fixed: Any, table: Any, cells: Any, across: Any, span: Any) -> Any:
+    """Write one tile's part of a band's table.
+
+    pixel   any tuple of a pixel's samples; its type tells the channels and their depth
+    fixed   whether the arithmetic is fixed point
+    table   the address to write to
+    cells   the address of float32 (cells + 1, entries, 2): each value in the band's first row, and its slope
+    across  the address of the float32 positions of the tile's columns on the grid
+    span    the rows over which the drift is taken
     """
-    if not isinstance(channels, types.IntegerLiteral):
-        return None
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        source_at, target_at, cells_at, across_at, down_at = (
-            context.make_array(signature.args[index])(context, builder, arguments[index]).data
-            for index in (1, 2, 4, 5, 6)
-        )
-        start, stride, column, first_row, rows = cgutils.unpack_tuple(builder, arguments[3])
-        code = _TileCode(builder, channels.literal_value, source.dtype.bitwidth)
-        matrices = code.matrices(cells_at, builder.gep(across_at, [column]))
-        with cgutils.for_range(builder, rows) as row:
-            at = builder.add(start, builder.mul(row.index, stride))
-            # Rows side by side confuse the hardware prefetcher, so ask for the tile below by name.
-            below = builder.add(at, builder.mul(rows, stride))
-            for base in (source_at, target_at):
-                code.prefetch(builder.gep(base, [below]))
-            blend = code.broadcast(builder.load(builder.gep(down_at, [builder.add(first_row, row.index)])))
-            planes = code.load_pixels(builder.gep(source_at, [at]))
-            code.store_pixels(code.corrected(planes, matrices, blend), builder.gep(target_at, [at]))
+        for maths in _by_arithmetic(builder, arguments[1], ir.IntType(pixel.dtype.bitwidth)):
+            _emit_table(maths, len(pixel), *arguments[2:])
 
-    return types.void(channels, source, target, span, cells, across, down), generate
+    return types.void(pixel, types.boolean, types.intp, types.intp, types.intp, types.float32), generate
 
 
+def _correct_tile(context: Any, pixel: Any, fixed: Any, table: Any, depth: Any, pixels: Any) -> Any:
+    """Correct one tile. `pixel`, `fixed` and `table` are as they were for `fill_table`.
+
+    depth   how far the tile's first row lies below the band's, as a share of the span
+    pixels  the source's address, the target's, the bytes from one row to the next, and the number of rows
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        sample = ir.IntType(pixel.dtype.bitwidth)
+        for maths in _by_arithmetic(builder, arguments[1], sample):
+            _emit_tile(
+                maths, len(pixel), sample, arguments[2], arguments[3], cgutils.unpack_tuple(builder, arguments[4])
+            )
+
+    return types.void(pixel, types.boolean, types.intp, types.float32, types.UniTuple(types.intp, 4)), generate
+
+
+fill_table: Any = intrinsic(_fill_table)
 correct_tile: Any = intrinsic(_correct_tile)
-
-
-class _TileCode:
-    """Emits the instructions. Every value is a vector with one lane for each pixel."""
-
-    def __init__(self, builder: ir.IRBuilder, channels: int, bits: int) -> None:
-        self.builder, self.channels, self.bits = builder, channels, bits
-        self.pixels = ir.VectorType(ir.IntType(bits), LANES * channels)
-        # A colour pixel is padded to four samples, so that shifts and masks can take it apart.
-        self.slots = 4 if channels == 3 else 1
-        self.padded = ir.VectorType(ir.IntType(bits), LANES * self.slots)
-        self.words = ir.VectorType(ir.IntType(bits * self.slots), LANES)
-
-    def matrices(self, cells: ir.Value, across: ir.Value) -> list[ir.Value]:
-        """Interpolate across: each cell near the tile adds its entries, weighted by its nearness."""
-        b, index = self.builder, ir.IntType(64)
-        count = 2 * self.channels * (self.channels + 1)
-        position = b.load(b.bitcast(across, _FLOATS.as_pointer()), align=4)
-        first, last = (b.fptosi(b.extract_element(position, index(lane)), index) for lane in (0, LANES - 1))
-        sums = [cgutils.alloca_once_value(b, _FLOATS(0)) for _ in range(count)]
-        with cgutils.for_range(b, b.add(last, index(2)), first) as cell:
-            distance = self._call("fabs", b.fsub(position, self.broadcast(b.sitofp(cell.index, ir.FloatType()))))
-            nearness = b.fsub(_FLOATS(1), distance)
-            weight = b.select(b.fcmp_ordered(">", nearness, _FLOATS(0)), nearness, _FLOATS(0))
-            entries = b.gep(cells, [b.mul(cell.index, index(count))])
-            for number, total in enumerate(sums):
-                entry = self.broadcast(b.load(b.gep(entries, [index(number)])))
-                b.store(self._call("fmuladd", entry, weight, b.load(total)), total)
-        return [b.load(total) for total in sums]
-
-    def corrected(self, planes: list[ir.Value], matrices: list[ir.Value], blend: ir.Value) -> list[ir.Value]:
-        pairs = zip(matrices[0::2], matrices[1::2], strict=True)
-        entries = (self._call("fmuladd", change, blend, above) for above, change in pairs)
-        results = []
-        for _ in planes:
-            *weights, total = (next(entries) for _ in range(len(planes) + 1))
-            for weight, plane in zip(weights, planes, strict=True):
-                total = self._call("fmuladd", weight, plane, total)
-            results.append(total)
-        return results
-
-    def load_pixels(self, address: ir.Value) -> list[ir.Value]:
-        b = self.builder
-        # Two overlapping loads of a power-of-two length: LLVM takes a vector of 48 apart byte by byte.
-        half = ir.VectorType(ir.IntType(self.bits), LANES * self.slots // 2)
-        skip = self.pixels.count - half.count
-        halves = (b.load(b.bitcast(b.gep(address, [_WORD(at)]), half.as_pointer()), align=1) for at in (0, skip))
-        order = [
-            lane * self.channels + slot % self.channels + (half.count - skip) * (2 * lane >= LANES)
-            for lane in range(LANES)
-            for slot in range(self.slots)
-        ]
-        words = b.bitcast(b.shuffle_vector(*halves, ir.VectorType(_WORD, len(order))(order)), self.words)
-        levels = (
-            b.and_(b.lshr(words, self.words(channel * self.bits)), self.words(2**self.bits - 1))
-            for channel in range(self.channels)
-        )
-        return [b.sitofp(self._resized(level, _INTEGERS), _FLOATS) for level in levels]
-
-    def store_pixels(self, planes: list[ir.Value], address: ir.Value) -> None:
-        b, words = self.builder, self.words(0)
-        for channel, plane in enumerate(planes):
-            level = self._call("smax", b.fptosi(plane, _INTEGERS), _INTEGERS(0))
-            level = self._call("smin", level, _INTEGERS(2**self.bits - 1))
-            words = b.or_(words, b.shl(self._resized(level, self.words), self.words(channel * self.bits)))
-        order = [lane * self.slots + channel for lane in range(LANES) for channel in range(self.channels)]
-        pixels = self._shuffled(b.bitcast(words, self.padded), order)
-        b.store(pixels, b.bitcast(address, self.pixels.as_pointer()), align=1)
-
-    def prefetch(self, address: ir.Value) -> None:
-        """A hint, harmless on an address past the end of the array."""
-        declaration = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _WORD, _WORD, _WORD])
-        function = cgutils.get_or_insert_function(self.builder.module, declaration, "llvm.prefetch.p0")
-        self.builder.call(function, [self.builder.bitcast(address, cgutils.voidptr_t), _WORD(0), _WORD(2), _WORD(1)])
-
-    def broadcast(self, scalar: ir.Value) -> ir.Value:
-        return self._shuffled(self.builder.insert_element(_FLOATS(0), scalar, _WORD(0)), [0] * LANES)
-
-    def _shuffled(self, vector: ir.Value, order: list[int]) -> ir.Value:
-        return self.builder.shuffle_vector(vector, vector, ir.VectorType(_WORD, len(order))(order))
-
-    def _resized(self, vector: ir.Value, kind: ir.VectorType) -> ir.Value:
-        wider = kind.element.width > vector.type.element.width
-        return self.builder.zext(vector, kind) if wider else self.builder.trunc(vector, kind)
-
-    def _call(self, name: str, *operands: ir.Value) -> ir.Value:
-        kind = operands[0].type
-        full_name = f"llvm.{name}.v{LANES}{'f32' if kind == _FLOATS else 'i32'}"
-        declaration = ir.FunctionType(kind, [kind] * len(operands))
-        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, declaration, full_name), operands)

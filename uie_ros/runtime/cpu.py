@@ -54,12 +54,11 @@ class CpuBackend:
         return ThreadPoolExecutor(max(self._threads - 1, 1), "uie-apply")
 
     def _open_session(self) -> onnxruntime.InferenceSession:
-        grows_with_frame = self._model.bytes_per_pixel > 0
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads if grows_with_frame else 1
+        options.intra_op_num_threads = self._threads if self._model.gives_image else 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Otherwise such a model keeps the memory of its largest frame, and a plan for every size that it has met.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = not grows_with_frame
+        # Otherwise an image model keeps the memory of its largest frame, and a plan for every size that it has met.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = not self._model.gives_image
         options.log_severity_level = 4
         try:
             return onnxruntime.InferenceSession(self._model.graph, options, ["CPUExecutionProvider"])
