@@ -19,7 +19,7 @@ import pytest
 from cuda.bindings import runtime as cudart
 
 from uie_ros.errors import BackendError
-from uie_ros.runtime.tensorrt import cuda, engine
+from uie_ros.runtime.tensorrt import cuda, engine, timing
 from uie_ros.runtime.tensorrt.compile import specialize
 from uie_ros.runtime.tensorrt.gpu import find_gpu
 
@@ -193,6 +193,7 @@ class SimulatedEngine:
         return True
 
     def _execute(self):
+        self._machine.clock.note_engine("apply" if "grid" in self._inputs else "network")
         tensors = {
             name: self._machine.cuda.array(address)
             .view(self.get_tensor_dtype(name))
@@ -204,11 +205,31 @@ class SimulatedEngine:
             tensor[:] = self._machine.spoil(self._precision, result)
 
 
+class SimulatedClock(threading.local):
+    """Between two readings the CPU's time passes, or the GPU's if an engine ran on that thread."""
+
+    def __init__(self, milliseconds):
+        self._milliseconds, self._now, self._last_work = milliseconds, 0.0, "cpu"
+
+    def note_engine(self, role):
+        self._last_work = role
+
+    def __call__(self):
+        self._now += self._milliseconds[self._last_work] / 1000
+        self._last_work = "cpu"
+        return self._now
+
+
 class SimulatedMachine:
-    """Clear `may_build` to hold builds up; set `spoil` to make engines give wrong results."""
+    """Clear `may_build` to hold builds up; set `spoil` to make engines give wrong results.
+
+    `milliseconds` holds what any stage seems to take on the CPU, and what each takes on the GPU.
+    """
 
     def __init__(self):
         self.cuda = SimulatedCuda()
+        self.milliseconds = {"cpu": 2, "network": 1, "apply": 1}
+        self.clock = SimulatedClock(self.milliseconds)
         self.builds, self.refused_precisions = [], ()
         self.capturable, self.engine_format = True, b"1"
         self.spoil = lambda precision, result: result
@@ -258,6 +279,7 @@ def machine(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "tensorrt", simulated.trt)
     monkeypatch.setattr(cuda, "cudart", simulated.cuda)
     monkeypatch.setattr(engine, "build_engine", simulated.build)
+    monkeypatch.setattr(timing, "perf_counter", simulated.clock)
     yield simulated
     assert simulated.cuda.live == 0
 

@@ -20,8 +20,8 @@ class CpuBackend:
     name = "onnxruntime"
 
     def __init__(self, model: Model, threads: int | None = None) -> None:
-        self._threads = threads or min(_usable_cores(), _MOST_THREADS_BY_DEFAULT)
-        self.detail = f"CPU, {self._threads} thread{'s' * (self._threads > 1)}"
+        self.threads = threads or min(_usable_cores(), _MOST_THREADS_BY_DEFAULT)
+        self.detail = f"CPU, {self.threads} thread{'s' * (self.threads > 1)}"
         self._model = model
         self._session: onnxruntime.InferenceSession | None = self._open_session()
         self._helpers = self._start_helpers()
@@ -36,7 +36,7 @@ class CpuBackend:
 
     def apply(self, frame: np.ndarray, grid: np.ndarray, out: np.ndarray) -> None:
         height, width = frame.shape[:2]
-        parts = max(min(self._threads, height * width // _PIXELS_PER_THREAD), 1)
+        parts = max(min(self.threads, height * width // _PIXELS_PER_THREAD), 1)
         own, *others = (range(*ends) for ends in pairwise(height * part // parts for part in range(parts + 1)))
         jobs = [self._helpers.submit(apply_grid, frame, grid, out, rows) for rows in others]
         apply_grid(frame, grid, out, own)
@@ -51,11 +51,11 @@ class CpuBackend:
         self._session, self._helpers = None, self._start_helpers()
 
     def _start_helpers(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(max(self._threads - 1, 1), "uie-apply")
+        return ThreadPoolExecutor(max(self.threads - 1, 1), "uie-apply")
 
     def _open_session(self) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads if self._model.gives_image else 1
+        options.intra_op_num_threads = self.threads if self._model.gives_image else 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Otherwise an image model keeps the memory of its largest frame, and a plan for every size that it has met.
         options.enable_cpu_mem_arena = options.enable_mem_pattern = not self._model.gives_image

@@ -13,7 +13,7 @@ from cuda.bindings.runtime import cudaError_t
 from uie_ros import Enhancer
 from uie_ros.bench.scene import scene
 from uie_ros.errors import BackendError, ModelError
-from uie_ros.runtime.tensorrt import backend
+from uie_ros.runtime.tensorrt import backend, timing
 
 SMALL, LARGE = scene(160, 120, 0), scene(640, 480, 0)
 
@@ -57,6 +57,42 @@ def test_a_frame_costs_two_graph_launches_and_no_allocation(machine):
         assert machine.cuda.calls == ["cudaSetDevice", "cudaGraphLaunch", "cudaStreamSynchronize"] * 2
 
 
+@pytest.mark.parametrize("name", ["auto", "tensorrt"])
+@pytest.mark.parametrize("slow", [["apply"], ["network"], ["apply", "network"]])
+def test_auto_keeps_the_faster_side_for_each_stage_and_tensorrt_keeps_the_gpu(machine, name, slow):
+    machine.milliseconds.update(dict.fromkeys(slow, 5))
+    on_gpu = {"apply", "network"} - set(slow if name == "auto" else ())
+    with Enhancer(backend=name) as enhancer:
+        settle(enhancer, SMALL)
+        machine.cuda.calls.clear()
+        for _ in range(10):
+            assert cv2.PSNR(enhancer(SMALL), on_cpu(SMALL)) > 45
+        enhancer.backend.wait()
+        assert machine.cuda.calls.count("cudaGraphLaunch") == 10 * len(on_gpu)
+        assert len(machine.cuda.streams) == len(on_gpu)
+        assert enhancer.backend.name == ("tensorrt" if "network" in on_gpu else "onnxruntime")
+        assert enhancer.backend.detail.count("GPU 5.00 ms, CPU 2.00 ms, so auto uses the CPU") == len(slow)
+        assert enhancer.backend.detail.count("GPU 1.00 ms, CPU 2.00 ms, so auto uses the GPU") == 2 - len(slow)
+        assert "not ready" not in enhancer.backend.detail
+
+
+def test_frames_flow_while_the_two_sides_are_timed(machine, monkeypatch):
+    timed, may_finish = threading.Event(), threading.Event()
+
+    def held_clock():
+        timed.set()
+        assert may_finish.wait(60)
+        return machine.clock()
+
+    monkeypatch.setattr(timing, "perf_counter", held_clock)
+    with Enhancer(backend="tensorrt") as enhancer:
+        enhancer(SMALL)
+        assert timed.wait(60)
+        during = enhancer(SMALL)
+        may_finish.set()
+        assert np.array_equal(during, on_cpu(SMALL))
+
+
 def test_an_engine_that_cannot_be_captured_is_enqueued(machine):
     machine.capturable = False
     with Enhancer(backend="tensorrt") as enhancer:
@@ -69,7 +105,7 @@ def test_the_chosen_gpu_is_used_from_any_thread(machine):
     with Enhancer(backend="tensorrt", device=1) as enhancer, ThreadPoolExecutor(1) as other_thread:
         here = settle(enhancer, SMALL)
         assert np.array_equal(other_thread.submit(enhancer, SMALL).result(), here)
-        assert [device for device, _ in machine.cuda.streams.values()] == [1]
+        assert [device for device, _ in machine.cuda.streams.values()] == [1, 1]
 
 
 @pytest.mark.parametrize(("error", "reason"), [(0.03, "it agrees with the CPU to"), (np.nan, "gave NaN")])
@@ -166,6 +202,7 @@ def test_full_frame_preview_and_score_copy_in_turn_build_once_each(machine):
                 enhancer.apply(picture, correction)
             enhancer.backend.wait()
     assert [build for build in sorted(machine.builds) if "apply" in build] == [
+        "apply 160x120 fp16",
         "apply 640x480 fp16",
         "apply 800x600 fp16",
     ]

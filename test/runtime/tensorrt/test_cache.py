@@ -16,7 +16,7 @@ from uie_ros.runtime.tensorrt.cache import CacheEntry, cache_folder, turn_to_bui
 from uie_ros.runtime.tensorrt.gpu import find_gpu
 from uie_ros.runtime.tensorrt.job import Job
 
-FRAME = scene(160, 120, 0)
+FRAME = scene(160, 120, 0)[..., 1]  # A mono frame needs only the network's engine.
 
 
 def start_node():

@@ -6,7 +6,9 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
+from uie_ros.correction.grid import IDENTITY, SHAPE
 from uie_ros.render.kernel import apply_grid
+from uie_ros.resources import share_path
 from uie_ros.runtime.tensorrt.compile import specialize
 from uie_ros.runtime.tensorrt.job import NAN_WITNESS
 from uie_ros.runtime.tensorrt.precision import to_fp16
@@ -131,3 +133,18 @@ def test_fp16_rounding_leaves_the_trust_check_a_margin(shipped_job):
     exact = session(onnx.load_from_string(job.graph)).run(None, inputs)[0]
     rounded = in_true_fp16(specialize(job.graph, job.shapes, "fp16")).run(None, inputs)[0]
     assert cv2.PSNR(picture(rounded, frame), picture(exact, frame)) > MIN_AGREEMENT_DB + 10
+
+
+@pytest.mark.parametrize(("gain", "offset", "levels"), [(2, -0.3, 1), (8, -4, 2)])
+def test_applying_in_fp16_stays_close_to_the_graph(gain, offset, levels):
+    rng = np.random.default_rng(0)
+    grid = (gain * (IDENTITY + rng.normal(0, 0.03, SHAPE))).astype(np.float32)
+    grid[:, 3] = offset
+    inputs = {"frame": rng.integers(0, 256, (1, 120, 160, 3), np.uint8), "grid": grid}
+    graph, shapes = (
+        share_path("models", "apply.onnx").read_bytes(),
+        [(name, each.shape) for name, each in inputs.items()],
+    )
+    exact = session(onnx.load_from_string(graph)).run(None, inputs)[0]
+    rounded = in_true_fp16(specialize(graph, shapes, "fp16")).run(None, inputs)[0]
+    assert np.abs(rounded.astype(int) - exact).max() <= levels

@@ -1,4 +1,4 @@
-"""Sends work to the GPU wherever a trusted engine is ready for it, and to the CPU until then."""
+"""Sends each stage to the GPU once a trusted engine is ready for it, unless the CPU has proved faster."""
 
 import logging
 import weakref
@@ -11,31 +11,32 @@ import numpy as np
 from uie_ros.errors import BackendError, ModelError
 from uie_ros.model import Model
 from uie_ros.resources import share_path
-from uie_ros.runtime.backend import Backend
+from uie_ros.runtime.cpu import CpuBackend
 from uie_ros.runtime.fork import abandon, watch_for_forks
-from uie_ros.runtime.tensorrt.engine import Engine
+from uie_ros.runtime.tensorrt.engine import Engine, Setup
 from uie_ros.runtime.tensorrt.gpu import Gpu
 from uie_ros.runtime.tensorrt.job import PRECISIONS, Job
+from uie_ros.settings import GRID_CELLS
 
 # A stream has a few sizes that keep returning, and a folder of photos has many that do not.
 MAX_ENGINES = 4
 RECENT_CALLS = 256
 CALLS_TO_EARN_ENGINE = 3
 
-# Below this, copying costs more than the CPU kernel; above it, an engine would need gigabytes.
-APPLY_PIXELS = range(640 * 480, 2**24 + 1)
+MAX_APPLY_PIXELS = 2**24  # An engine for a larger frame would need gigabytes.
 
 
 class TensorRTBackend:
-    """If an engine fails, the CPU carries on and `detail` says so; `required` makes that a BackendError."""
+    """If an engine fails, the CPU carries on and `detail` says so.
+
+    With `required` that is a BackendError instead, and an engine is used even where the CPU is faster.
+    """
 
     def __init__(
-        self, gpu: Gpu, model: Model, cpu: Backend, *, required: bool, precisions: Sequence[str] = PRECISIONS
+        self, gpu: Gpu, model: Model, cpu: CpuBackend, *, required: bool, precisions: Sequence[str] = PRECISIONS
     ) -> None:
-        self._gpu = gpu
-        self._model = model
+        self._setup = Setup(gpu, model, cpu.threads, required)
         self._cpu = cpu
-        self._required = required
         self._precisions = precisions
         self._graphs = {"network": model.graph, "apply": share_path("models", "apply.onnx").read_bytes()}
         self._engines: dict[Job, Engine] = {}
@@ -58,8 +59,9 @@ class TensorRTBackend:
     def detail(self) -> str:
         if self._forked:
             return f"{self._cpu.detail}; CUDA cannot be used in a forked process"
-        parts = [str(self._gpu), *(engine.status for engine in self.engines)]
-        if self._network is None or not set(self._recent.copy()) <= self._ready():
+        parts = [str(self._setup.gpu), *(engine.status for engine in self.engines)]
+        settled = {engine.job for engine in self.engines if engine.runner or engine.outrun}
+        if self._network is None or not set(self._recent.copy()) <= settled:
             parts.append("the CPU works in place of engines that are not ready")
         return "; ".join(parts)
 
@@ -69,7 +71,9 @@ class TensorRTBackend:
         return self._cpu.run(inputs) if result is None else result
 
     def apply(self, frame: np.ndarray, grid: np.ndarray, out: np.ndarray) -> None:
-        if frame.ndim == 3 and frame.dtype == np.uint8 and frame.size // 3 in APPLY_PIXELS:
+        height, width = frame.shape[:2]
+        fits = min(height, width) >= GRID_CELLS and height * width <= MAX_APPLY_PIXELS
+        if fits and frame.ndim == 3 and frame.dtype == np.uint8:
             inputs = {"frame": frame[None], "grid": grid}
             if self._run_on_gpu(self._job("apply", inputs), inputs, out[None]) is not None:
                 return
@@ -110,7 +114,7 @@ class TensorRTBackend:
                 engine.fail(str(error))
         if engine:
             self._raise_if_failed(engine)
-        if self._required and not self._warned:
+        if self._setup.required and not self._warned:
             self._warned = True
             logging.getLogger(__name__).warning("The CPU does the work until a TensorRT engine is ready for it.")
         return None
@@ -120,25 +124,27 @@ class TensorRTBackend:
             raise BackendError("the backend is closed")
         if self._forked:
             return None
-        full = len(self._engines) >= MAX_ENGINES
-        if self._recent.count(job) < (1 if self._required and not full else CALLS_TO_EARN_ENGINE):
+        # An engine that the CPU has outrun holds no memory. It stays, so that its job is not timed again.
+        held = [engine for engine in self.engines if not engine.outrun]
+        full = len(held) >= MAX_ENGINES
+        if self._recent.count(job) < (1 if self._setup.required and not full else CALLS_TO_EARN_ENGINE):
             return None
         if full:
-            idle = [engine for engine in self.engines if not engine.busy and engine.job not in self._recent]
+            idle = [engine for engine in held if not engine.busy and engine.job not in self._recent]
             if not idle:
                 return None
             self._engines.pop(idle[0].job).close()
-        self._engines[job] = Engine(self._gpu, self._model, job, self._precisions)
+        self._engines[job] = Engine(self._setup, job, self._precisions)
         return self._engines[job]
 
     def _leave_fp16(self, job: Job) -> None:
         """The scene overflowed where the built-in frame did not. Only this one frame is lost."""
         if self._engines[job].precision == "fp16":
             self._engines[job].close()
-            self._engines[job] = Engine(self._gpu, self._model, job, ["fp32"], ["fp16 gave NaN on a frame"])
+            self._engines[job] = Engine(self._setup, job, ["fp32"], ["fp16 gave NaN on a frame"])
 
     def _raise_if_failed(self, engine: Engine) -> None:
-        if engine.failed and self._required:
+        if engine.failed and self._setup.required:
             raise BackendError(f"TensorRT {engine.status}")
 
 

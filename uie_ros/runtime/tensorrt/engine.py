@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 
 from uie_ros.errors import BackendError
 from uie_ros.model import Model
@@ -13,19 +14,32 @@ from uie_ros.runtime.tensorrt.cache import CacheEntry, turn_to_build
 from uie_ros.runtime.tensorrt.gpu import Gpu
 from uie_ros.runtime.tensorrt.job import Job
 from uie_ros.runtime.tensorrt.runner import Runner, UnloadableEngineError
+from uie_ros.runtime.tensorrt.timing import time_both
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What all of a backend's engines share."""
+
+    gpu: Gpu
+    model: Model
+    cpu_threads: int
+    required: bool  # The GPU is used even where the CPU is faster.
 
 
 class Engine:
-    """Ends up with a `runner` in the first of `precisions` that works, or `failed`. `status` says why."""
+    """Ends up with a `runner` in the first of `precisions` that works, `outrun` by the CPU, or `failed`.
 
-    def __init__(self, gpu: Gpu, model: Model, job: Job, precisions: Sequence[str], notes: Sequence[str] = ()) -> None:
+    `status` says why.
+    """
+
+    def __init__(self, setup: Setup, job: Job, precisions: Sequence[str], notes: Sequence[str] = ()) -> None:
         self.job = job
         self.runner: Runner | None = None
-        self.failed = False
+        self.failed = self.outrun = False
         self.cached = True
         self.precision = precisions[0]
-        self._gpu = gpu
-        self._model = model
+        self._setup, self._gpu = setup, setup.gpu
         self._state = "loading"
         self._notes = list(notes)
         self._cancelled = threading.Event()
@@ -34,7 +48,7 @@ class Engine:
 
     @property
     def busy(self) -> bool:
-        return self.runner is None and not self.failed
+        return self.runner is None and not self.failed and not self.outrun
 
     @property
     def status(self) -> str:
@@ -64,7 +78,7 @@ class Engine:
                 return
             except CancelledError:
                 return
-            except Exception as error:  # whatever it was, nobody else on this thread could report it
+            except Exception as error:  # Whatever it was, nobody else on this thread could report it.
                 if self.precision == precisions[-1]:
                     self.fail(str(error) or repr(error))
                 else:
@@ -79,7 +93,7 @@ class Engine:
         self._state = f"building in {self.precision}"
         with turn_to_build(self._cancelled):
             engine = entry.read()
-            if engine is None or engine == cached:  # otherwise another node has just built it
+            if engine is None or engine == cached:  # Otherwise another node has just built it.
                 if entry.exists():
                     self._notes.append("the cached engine was stale or damaged, so it is rebuilt")
                 engine = build_engine(self._gpu, self.job, self.precision, self._cancelled)
@@ -90,16 +104,23 @@ class Engine:
                     self.cached = False
         return Runner(self._gpu, engine)
 
-    def _check(self, runner: Runner) -> Runner:
-        self._state = f"checking {self.precision}"
-        with ExitStack() as unless_trusted:
-            unless_trusted.callback(runner.close)
-            agreement = trust.agreement_db(runner.run, self.job, self._model)
+    def _check(self, runner: Runner) -> Runner | None:
+        """Compare the runner's result and its speed with the CPU's. Return it only if it is to be used."""
+        setup, self._state = self._setup, f"checking {self.precision}"
+        with ExitStack() as unless_used:
+            unless_used.callback(runner.close)
+            agreement = trust.agreement_db(runner.run, self.job, setup.model)
             if agreement < trust.MIN_AGREEMENT_DB:
                 needed = f"{trust.MIN_AGREEMENT_DB:.0f} are needed"
                 raise BackendError(f"it agrees with the CPU to {agreement:.1f} dB, and {needed}")
-            unless_trusted.pop_all()
-        if not runner.replays_graph:
-            self._notes.append("no CUDA graph")
-        self._state = f"{self.precision}, agrees with the CPU to {agreement:.0f} dB"
+            if self._cancelled.is_set():
+                raise CancelledError
+            timing = time_both(runner, self.job, setup.model, setup.cpu_threads)
+            if not runner.replays_graph:
+                self._notes.append("no CUDA graph")
+            self._state = f"{self.precision}, agrees with the CPU to {agreement:.0f} dB, {timing}"
+            if timing.cpu_is_faster and not setup.required:
+                self.outrun = True
+                return None
+            unless_used.pop_all()
         return runner
