@@ -1,4 +1,4 @@
-# Every value here is the default. Each parameter in enhance_node.yaml may be set here too, for both eyes.
+# Every value here is the default. Each parameter in enhance_node.yaml may be set here too, for both cameras.
 /**:
   ros__parameters:
     # Most seconds between the stamps of a pair. Keep it under half the time between frames.

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uie_ros import Enhancer
-from uie_ros.bench.scene import scene
 from uie_ros.correction.value import Correction
 from uie_ros.errors import InputError, ModelError
 from uie_ros.model import shipped_models
+from uie_ros.scene import scene
 
 MODES = [(name, "fitted") for name in shipped_models()] + [
     ("kln-image", "native"),

@@ -10,7 +10,7 @@ FORK = """
 import os, signal, sys
 import numpy as np
 from uie_ros import Enhancer
-from uie_ros.bench.scene import scene
+from uie_ros.scene import scene
 
 model, resolution, width, height = sys.argv[1:]
 frame, enhancer = scene(int(width), int(height)), Enhancer(model, "onnxruntime", threads=3, resolution=resolution)

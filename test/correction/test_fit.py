@@ -1,11 +1,11 @@
 import cv2
 import numpy as np
 
-from uie_ros.bench.scene import scene
 from uie_ros.correction.fit import fit_grid, fit_tone
 from uie_ros.correction.grid import IDENTITY
 from uie_ros.correction.thumbnail import make_thumbnail
 from uie_ros.render.kernel import apply_grid
+from uie_ros.scene import scene
 
 
 def test_a_grid_fitted_on_a_thumbnail_carries_over_to_the_frame():

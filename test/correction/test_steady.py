@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from uie_ros import Enhancer
-from uie_ros.bench.scene import scene
 from uie_ros.evaluation.clips import read_clip
 from uie_ros.evaluation.flicker import Flicker
+from uie_ros.scene import scene
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,9 @@ import cv2
 import pytest
 
 from uie_ros.bench.offline import write_bag, write_video
-from uie_ros.bench.scene import scene
 from uie_ros.errors import InputError, ModelError, UieError
 from uie_ros.offline.pipeline import pipeline
+from uie_ros.scene import scene
 
 FRAMES = [scene(96, 64, seed) for seed in range(3)]
 KINDS = ["photos/a.png", "photos", "clip.mp4", "bag"]

@@ -8,9 +8,9 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from PIL.ExifTags import GPS, IFD
 from PIL.ExifTags import Base as Tag
 
-from uie_ros.bench.scene import scene
 from uie_ros.datasets.images import read_bgr
 from uie_ros.errors import InputError
+from uie_ros.scene import scene
 
 BGR = scene(64, 48)
 ALPHA = np.tile(np.arange(0, 256, 4, dtype=np.uint8), (48, 1))

@@ -11,11 +11,11 @@ from PIL import Image, ImageOps
 from PIL.ExifTags import Base as Tag
 
 from uie_ros.bench.offline import write_bag
-from uie_ros.bench.scene import scene
 from uie_ros.metrics import quality_scores
 from uie_ros.offline.review.chart import chart
 from uie_ros.offline.review.pictures import for_display
 from uie_ros.offline.review.report import EvenSamples
+from uie_ros.scene import scene
 
 FRAME = scene(96, 64)
 

@@ -5,11 +5,11 @@ import av
 import numpy as np
 import pytest
 
-from uie_ros.bench.scene import scene
 from uie_ros.errors import InputError
-from uie_ros.offline.video import yuv420
-from uie_ros.offline.video.reading import open_video
 from uie_ros.runtime.cpu import CpuBackend
+from uie_ros.scene import scene
+from uie_ros.video import yuv420
+from uie_ros.video.reading import open_video
 
 UNCHANGED = {"strength": 0}
 UNEVEN = [0, 33, 67, 200, 233, 600, 610, 700]  # milliseconds

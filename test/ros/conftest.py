@@ -13,11 +13,11 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 from sensor_msgs.msg import CompressedImage, Image
 
+from uie_ros.bench.rig.child import ChildNode, ros_arguments
+from uie_ros.bench.rig.probe import Probe, image_message, values_of, wait_until
 from uie_ros.frames import decode, stamp_seconds
 from uie_ros.ros.dds import confine_to_this_host
 from uie_ros.ros.node import EnhancerNode
-from uie_ros.ros.rig.child import ChildNode, ros_arguments
-from uie_ros.ros.rig.probe import Probe, image_message, values_of, wait_until
 
 QUICK_REPORTS = {"diagnostics_period": 0.05, "min_rate": 0, "stale_after": 100}
 _namespaces = (f"/dive{number}" for number in itertools.count())
@@ -34,11 +34,11 @@ class Dive:
         self._camera = self._viewer = None
 
     def start(self, stereo=False, remaps=None, arguments=(), **parameters):
-        name, eyes = ("stereo_node", ("left", "right")) if stereo else ("enhance_node", ("",))
+        name, sides = ("stereo_node", ("left", "right")) if stereo else ("enhance_node", ("",))
         arguments = [*ros_arguments(remaps or {}, QUICK_REPORTS | parameters), *arguments]
         context = self.probe.context
         self.name = f"{self.namespace}/{name}"
-        self.node = EnhancerNode(name, eyes, context=context, namespace=self.namespace, cli_args=arguments)
+        self.node = EnhancerNode(name, sides, context=context, namespace=self.namespace, cli_args=arguments)
         self._stack.callback(self.node.destroy_node)
         self.node.start()
         executor = SingleThreadedExecutor(context=context)
@@ -51,7 +51,7 @@ class Dive:
 
     def spawn(self, executable="enhance_node", remaps=None, **parameters):
         self.name = f"{self.namespace}/{executable}"
-        child = ChildNode(executable, {"__ns": self.namespace, **(remaps or {})}, parameters)
+        child = ChildNode(f"ros.{executable}", {"__ns": self.namespace, **(remaps or {})}, parameters)
         return self._stack.enter_context(closing(child))
 
     def topic(self, name):

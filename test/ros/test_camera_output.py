@@ -10,11 +10,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, RegionOfInterest
 
 from uie_ros import Enhancer
+from uie_ros.bench.rig.loop import paced
+from uie_ros.bench.rig.probe import values_of, wait_until
 from uie_ros.metrics import SCORE_SIZE
 from uie_ros.ros import camera_output
-from uie_ros.ros.calibration import scaled_info
-from uie_ros.ros.rig.loop import paced
-from uie_ros.ros.rig.probe import values_of, wait_until
+from uie_ros.stream.calibration import scaled_info
 
 PREVIEW = "enhanced/preview/image/compressed"
 

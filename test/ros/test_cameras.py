@@ -9,8 +9,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import Enhancer
+from uie_ros.bench.rig.probe import values_of, wait_until
 from uie_ros.frames import decode
-from uie_ros.ros.rig.probe import values_of, wait_until
 
 RED = np.full((32, 48, 3), (20, 30, 220), np.uint8)
 

@@ -7,10 +7,10 @@ import pytest
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import Enhancer
+from uie_ros.bench.rig.loop import paced
+from uie_ros.bench.rig.probe import wait_until
 from uie_ros.errors import BackendError
 from uie_ros.frames import stamp_seconds
-from uie_ros.ros.rig.loop import paced
-from uie_ros.ros.rig.probe import wait_until
 from uie_ros.runtime.cpu import CpuBackend
 
 ON_CPU = {"backend": "onnxruntime"}

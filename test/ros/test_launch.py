@@ -13,7 +13,7 @@ from rcl_interfaces.msg import Parameter as ParameterMessage
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import Parameter
 
-from uie_ros.ros.rig.probe import wait_until
+from uie_ros.bench.rig.probe import wait_until
 from uie_ros.settings import DEFAULT_MODEL
 
 pytest.importorskip("launch_ros", reason="launch_ros is not installed")

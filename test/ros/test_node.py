@@ -12,10 +12,10 @@ from rcl_interfaces.srv import DescribeParameters
 from std_srvs.srv import SetBool
 
 from uie_ros import Enhancer
+from uie_ros.bench.rig.probe import wait_until
 from uie_ros.errors import InputError
 from uie_ros.resources import share_path
 from uie_ros.ros.options import RULES, Options
-from uie_ros.ros.rig.probe import wait_until
 
 
 def change_state(dive, label):

@@ -14,12 +14,12 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
 from uie_ros import Enhancer
+from uie_ros.bench.rig.camera import StockCamera
+from uie_ros.bench.rig.loop import Loop, settle, wait_for_frame
+from uie_ros.bench.rig.probe import image_message, values_of, wait_until
 from uie_ros.datasets.images import find_images, read_bgr
 from uie_ros.frames import decode
 from uie_ros.metrics import quality_scores
-from uie_ros.ros.rig.camera import StockCamera
-from uie_ros.ros.rig.loop import Loop, settle, wait_for_frame
-from uie_ros.ros.rig.probe import image_message, values_of, wait_until
 
 
 def test_real_frames_on_a_remapped_topic_come_back_enhanced_and_scored(dive, data_dir):
@@ -53,8 +53,8 @@ def test_real_frames_on_a_remapped_topic_come_back_enhanced_and_scored(dive, dat
 @pytest.mark.parametrize(("executable", "stop"), [("enhance_node", signal.SIGINT), ("stereo_node", signal.SIGTERM)])
 def test_starts_with_no_parameters_and_stops_cleanly_in_mid_stream(dive, murky, executable, stop):
     node = dive.spawn(executable)
-    eyes = ("/left", "/right") if executable == "stereo_node" else ("",)
-    wait_for_frame(node, [Loop(dive.probe, dive.namespace + eye) for eye in eyes], image_message(murky))
+    sides = ("/left", "/right") if executable == "stereo_node" else ("",)
+    wait_for_frame(node, [Loop(dive.probe, dive.namespace + side) for side in sides], image_message(murky))
     node.process.send_signal(stop)
     time.sleep(0.01)
     node.process.send_signal(stop)  # as under `ros2 launch`

@@ -1,16 +1,17 @@
-"""A bag enhanced by `uie enhance` holds the frames that the live node gives in replay mode."""
+"""A bag enhanced by `uie enhance` holds the frames and scores that the live node gives in replay mode."""
 
 import sys
 from collections import defaultdict
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader
 from sensor_msgs.msg import Image
 
+from uie_ros.bench.rig.probe import wait_until
 from uie_ros.cli.app import main
-from uie_ros.ros.rig.probe import wait_until
 
 
 def as_twelve_bit(message):
@@ -50,6 +51,8 @@ def test_the_frames_are_equal(dive, record, stream, monkeypatch, camera):
     kind = type(next(iter(inputs.values()))[0])
     outputs = [dive.topic(topic.replace("image", "enhanced/image")) for topic in inputs]
     viewers = [dive.viewer(topic, kind) for topic in outputs]
+    quality = outputs[0].partition("/image")[0] + "/quality"
+    scores = dive.viewer(quality, DiagnosticArray)
     for topic, messages in inputs.items():
         publisher = dive.camera(topic, kind)
         for message in messages:
@@ -58,3 +61,4 @@ def test_the_frames_are_equal(dive, record, stream, monkeypatch, camera):
     for topic, viewer in zip(outputs, viewers, strict=True):
         same = [live == deserialize_message(data, kind) for live, data in zip(viewer, offline[topic], strict=True)]
         assert all(same)
+    assert wait_until(lambda: scores, "scores")[0] == deserialize_message(offline[quality][0], DiagnosticArray)

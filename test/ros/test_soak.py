@@ -1,6 +1,6 @@
 import pytest
 
-from uie_ros.ros.rig.soak import soak
+from uie_ros.bench.soak import soak
 
 
 @pytest.mark.usefixtures("probe")

@@ -3,23 +3,23 @@ import pytest
 from sensor_msgs.msg import Image
 
 from uie_ros import Enhancer
+from uie_ros.bench.rig.probe import wait_until
 from uie_ros.frames import decode
-from uie_ros.ros.rig.probe import wait_until
 
 
 @pytest.fixture
 def rig(dive):
     def start(**parameters):
         dive.start(stereo=True, **parameters)
-        viewers = [dive.viewer(f"{eye}/enhanced/image") for eye in ("left", "right")]
-        return [dive.camera(f"{eye}/image") for eye in ("left", "right")], viewers
+        viewers = [dive.viewer(f"{side}/enhanced/image") for side in ("left", "right")]
+        return [dive.camera(f"{side}/image") for side in ("left", "right")], viewers
 
     return start
 
 
 def exchange(dive, cameras, viewers, frames, stamps):
     seen = len(viewers[0])
-    sent = [dive.send(*each, frame_id=eye) for *each, eye in zip(cameras, frames, stamps, "lr", strict=True)]
+    sent = [dive.send(*each, frame_id=side) for *each, side in zip(cameras, frames, stamps, "lr", strict=True)]
     wait_until(lambda: all(len(viewer) > seen for viewer in viewers), "a pair")
     assert [viewer[seen].header for viewer in viewers] == [message.header for message in sent]
     return [decode(viewer[seen]) for viewer in viewers]
@@ -46,7 +46,7 @@ def test_exact_pairing_refuses_an_offset_and_says_why(dive, rig, murky):
     dive.report("sync_tolerance (0 s)", frames_unpaired=4)
 
 
-def test_a_bad_frame_in_one_eye_drops_both(dive, rig, murky):
+def test_a_bad_frame_in_one_camera_drops_both(dive, rig, murky):
     cameras, viewers = rig()
     dive.send(cameras[0], murky, 1)
     dive.send(cameras[1], Image(encoding="bgr8", width=4, height=4, step=12), 1)
@@ -55,7 +55,7 @@ def test_a_bad_frame_in_one_eye_drops_both(dive, rig, murky):
     assert [len(viewer) for viewer in viewers] == [1, 1]
 
 
-def test_a_light_blinking_in_one_eye_leaves_both_backgrounds_alike(dive, rig, murky):
+def test_a_light_blinking_in_one_camera_leaves_both_backgrounds_alike(dive, rig, murky):
     cameras, viewers = rig()
     lit = murky.copy()
     lit[:18, :32] = 255

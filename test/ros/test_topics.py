@@ -6,8 +6,8 @@ import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage
 
+from uie_ros.bench.rig.probe import wait_until
 from uie_ros.errors import UieError
-from uie_ros.ros.rig.probe import wait_until
 
 
 def names(dive):
@@ -67,7 +67,7 @@ def test_two_nodes_that_share_an_output_say_so(dive):
     dive.start(remaps={"image": "image_rect"}).report("Shared output: another node also publishes")
 
 
-def test_two_eyes_in_one_namespace_do_not_collide(dive):
+def test_two_cameras_in_one_namespace_do_not_collide(dive):
     _, outputs = names(dive.start(stereo=True, remaps={"left/image": "/cam/a", "right/image": "/cam/b"}))
     assert {"/cam/enhanced/a/image", "/cam/enhanced/b/image"} < outputs
 
@@ -78,7 +78,7 @@ def test_two_eyes_in_one_namespace_do_not_collide(dive):
         (False, {"image": "/a", "enhanced/image": "/a"}, "would read its own output"),
         (False, {"enhanced/camera_info": "camera_info"}, "would read its own output"),
         (True, {"right/image": "left/enhanced/image"}, "would read its own output"),
-        (True, {"left/image": "/a", "right/image": "/a"}, "both eyes"),
+        (True, {"left/image": "/a", "right/image": "/a"}, "both cameras"),
         (True, {"left/enhanced/image": "/a", "right/enhanced/image": "/a"}, "two outputs"),
     ],
 )

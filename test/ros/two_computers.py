@@ -16,11 +16,11 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
+from uie_ros.bench.rig.camera import StockCamera
+from uie_ros.bench.rig.child import ChildNode
+from uie_ros.bench.rig.probe import Probe, image_message, values_of, wait_until
+from uie_ros.bench.rig.viewer import Viewer
 from uie_ros.ros.dds import node_profile_variables, profile_variables
-from uie_ros.ros.rig.camera import StockCamera
-from uie_ros.ros.rig.child import ChildNode
-from uie_ros.ros.rig.probe import Probe, image_message, values_of, wait_until
-from uie_ros.ros.rig.viewer import Viewer
 
 VEHICLE, TOPSIDE = "10.9.0.1", "10.9.0.2"
 LOCALHOST = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
@@ -105,7 +105,7 @@ def remote_viewer(topic):
 
 
 def start_vehicle(rate, reliable=True, size=(720, 1280), **parameters):
-    node = stack.enter_context(closing(ChildNode("enhance_node", {}, parameters)))
+    node = stack.enter_context(closing(ChildNode("ros.enhance_node", {}, parameters)))
     frame = np.random.default_rng(0).integers((70, 90, 10), (82, 102, 22), (*size, 3), dtype=np.uint8)
     stack.enter_context(closing(StockCamera("/image", [image_message(frame)], rate, reliable)))
     os.environ.update(profile_variables(os.environ))

@@ -10,10 +10,10 @@ import pytest
 
 from uie_ros import Enhancer
 from uie_ros.bench import gpu as bench
-from uie_ros.bench.scene import scene
 from uie_ros.cli.app import main
 from uie_ros.errors import BackendError
 from uie_ros.render.native import PLAIN_MIX
+from uie_ros.scene import scene
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
-from uie_ros.bench.scene import scene
 from uie_ros.correction.grid import IDENTITY
 from uie_ros.model import load_model, shipped_models
 from uie_ros.runtime.cpu import CpuBackend
 from uie_ros.runtime.tensorrt.backend import TensorRTBackend
 from uie_ros.runtime.tensorrt.gpu import find_gpu
+from uie_ros.scene import scene
 
 GRID = (IDENTITY + np.random.default_rng(1).normal(0, 0.1, (3, 4, 16, 16))).astype(np.float32)
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import yaml
 
-from uie_ros.bench.scene import scene
+from uie_ros.scene import scene
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import safetensors.torch
 import torch
 
 from uie_ros import metrics
-from uie_ros.bench.scene import scene
 from uie_ros.errors import InputError
 from uie_ros.model import load_model, shipped_models
 from uie_ros.nets import ApplyGrid
 from uie_ros.resources import share_path
+from uie_ros.scene import scene
 from uie_ros.training.dataset import choose_pairs
 from uie_ros.training.degrade import degrade
 from uie_ros.training.export import apply_graph

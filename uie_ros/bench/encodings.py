@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from uie_ros import frames
-from uie_ros.bench.comparison import Comparison, median_ms
-from uie_ros.bench.scene import scene
+from uie_ros.bench.comparison import Comparison
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 _SAME_WORK_AS_ANOTHER = ("yuv422", "bayer_b", "bayer_g", "nv21", "bgra")
 _BT601 = np.array(

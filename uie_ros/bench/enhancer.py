@@ -6,10 +6,11 @@ from itertools import count
 
 import numpy as np
 
-from uie_ros.bench.comparison import Comparison, median_ms
-from uie_ros.bench.scene import scene
+from uie_ros.bench.comparison import Comparison
 from uie_ros.enhancer import Enhancer
 from uie_ros.evaluation.baselines import grey_world_clahe
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 SIZES = [(320, 240), (640, 480), (1279, 721), (1920, 1080), (3840, 2160)]
 

@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from uie_ros.bench.comparison import Comparison, median_ms
+from uie_ros.bench.comparison import Comparison
 from uie_ros.bench.models import native_models
-from uie_ros.bench.scene import scene
 from uie_ros.errors import BackendError
 from uie_ros.model import shipped_models
 from uie_ros.prebuild import enhancer_on_gpu
 from uie_ros.runtime.tensorrt.gpu import find_gpu
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 
 def measure() -> Iterator[Comparison]:

@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 import torch
 
-from uie_ros.bench.comparison import Comparison, median_ms
-from uie_ros.bench.scene import scene
+from uie_ros.bench.comparison import Comparison
 from uie_ros.datasets.pairs import Pair
+from uie_ros.scene import scene
 from uie_ros.settings import DEFAULT_MODEL
+from uie_ros.timing import median_ms
 from uie_ros.training.batches import TrainingBatches
 from uie_ros.training.dataset import PairDataset
 from uie_ros.training.recipe import load_recipe

@@ -6,10 +6,11 @@ from functools import partial
 import cv2
 import numpy as np
 
-from uie_ros.bench.comparison import Comparison, median_ms
-from uie_ros.bench.scene import scene
+from uie_ros.bench.comparison import Comparison
 from uie_ros.evaluation.baselines import grey_world_clahe
 from uie_ros.metrics import uciqe, uiqm
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 
 def measure() -> Iterator[Comparison]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from uie_ros.bench.comparison import Comparison
 from uie_ros.bench.enhancer import beside_baseline, streaming
-from uie_ros.bench.scene import scene
 from uie_ros.enhancer import Enhancer
 from uie_ros.model import load_model, shipped_models
+from uie_ros.scene import scene
 
 
 def measure() -> Iterator[Comparison]:

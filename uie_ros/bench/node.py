@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-from uie_ros.bench.comparison import Comparison, median_ms
-from uie_ros.bench.scene import scene
+from uie_ros.bench.comparison import Comparison
+from uie_ros.bench.rig.camera import StockCamera
+from uie_ros.bench.rig.child import ChildNode
+from uie_ros.bench.rig.loop import Loop, paced, send_to_all, settle, wait_for_frame
+from uie_ros.bench.rig.probe import Probe, image_message
+from uie_ros.bench.rig.viewer import Viewer
 from uie_ros.enhancer import Enhancer
 from uie_ros.frames import decode, encode_jpeg
 from uie_ros.memory import keep_freed_memory
 from uie_ros.ros.dds import confine_to_this_host
-from uie_ros.ros.rig.camera import StockCamera
-from uie_ros.ros.rig.child import ChildNode
-from uie_ros.ros.rig.loop import Loop, paced, send_to_all, settle, wait_for_frame
-from uie_ros.ros.rig.probe import Probe, image_message
-from uie_ros.ros.rig.viewer import Viewer
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 _RATE = 30
 _WARM_UP_FRAMES, _FRAMES = 30, 180
@@ -39,13 +40,13 @@ def measure() -> Iterator[Comparison]:
     with Enhancer() as enhancer:
         enhancer(scene(64, 64, 0))  # kernels are compiled once for an installation, not for each start
     yield from _from_stock_camera()
-    relay, mono = _run("rig.relay"), _run("enhance_node")
+    relay, mono = _run("bench.rig.relay"), _run("ros.enhance_node")
     yield from _beside_relay("enhance_node 1080p", mono, relay)
     yield Comparison("enhance_node 1080p, peak memory", mono.megabytes, _RELAY, relay.megabytes, "MB")
     yield Comparison("enhance_node, start to first frame", mono.start_seconds, _RELAY, relay.start_seconds, "s")
-    yield from _beside_relay("stereo_node 2 x 1080p", _run("stereo_node", eyes=("/left", "/right")), relay)
+    yield from _beside_relay("stereo_node 2 x 1080p", _run("ros.stereo_node", sides=("/left", "/right")), relay)
 
-    jpeg = _run("enhance_node", compressed=True)
+    jpeg = _run("ros.enhance_node", compressed=True)
     message = image_message(scene(1920, 1080, 0), compressed=True)
     (codec_ms,) = median_ms(lambda: encode_jpeg(decode(message)))
     yield Comparison("enhance_node 1080p JPEG, delivered", jpeg.delivered_percent, "frames sent", 100.0, "%")
@@ -57,7 +58,7 @@ def _from_stock_camera() -> Iterator[Comparison]:
     for rate in (15, _RATE):
         with (
             closing(Probe()) as probe,
-            closing(ChildNode("enhance_node", {"__ns": "/stock"}, {})) as node,
+            closing(ChildNode("ros.enhance_node", {"__ns": "/stock"}, {})) as node,
             closing(StockCamera("/stock/image", messages, rate)),
         ):
             viewer = Viewer(probe, "/stock/enhanced/image")
@@ -76,11 +77,11 @@ def _beside_relay(what: str, run: _Run, relay: _Run) -> Iterator[Comparison]:
     yield Comparison(f"{what}, camera to viewer", run.latency_ms, _RELAY, relay.latency_ms)
 
 
-def _run(module: str, eyes: tuple[str, ...] = ("",), compressed: bool = False) -> _Run:
+def _run(module: str, sides: tuple[str, ...] = ("",), compressed: bool = False) -> _Run:
     messages = [image_message(scene(1920, 1080, seed), compressed) for seed in range(2)]
     parameters = {"image_transport": "compressed"} if compressed else {}
     with closing(Probe()) as probe:
-        loops = [Loop(probe, f"/bench{eye}", compressed) for eye in eyes]
+        loops = [Loop(probe, f"/bench{side}", compressed) for side in sides]
 
         def play(count: int) -> list[float]:
             for message in paced(itertools.islice(itertools.cycle(messages), count), _RATE):
@@ -96,7 +97,7 @@ def _run(module: str, eyes: tuple[str, ...] = ("",), compressed: bool = False) -
             latencies = play(_FRAMES)
             return _Run(
                 start_seconds=start_seconds,
-                delivered_percent=100 * len(latencies) / (_FRAMES * len(eyes)),
+                delivered_percent=100 * len(latencies) / (_FRAMES * len(sides)),
                 cpu_ms=1000 * (node.cpu_seconds() - cpu_before) / len(latencies),
                 latency_ms=1000 * statistics.median(latencies),
                 megabytes=node.megabytes(peak=True),

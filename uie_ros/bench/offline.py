@@ -21,12 +21,12 @@ from rosbags.typesys import Stores, get_typestore
 
 from uie_ros import frames
 from uie_ros.bench.comparison import Comparison
-from uie_ros.bench.scene import scene
 from uie_ros.memory import keep_freed_memory
 from uie_ros.offline.bags.messages import COMPRESSED_IMAGE, IMAGE
 from uie_ros.offline.job import enhance
 from uie_ros.offline.options import Options
-from uie_ros.offline.video.encoder import encoder_settings
+from uie_ros.scene import scene
+from uie_ros.video.encoder import encoder_settings
 
 _FRAMES, _ROUNDS, _RATE = 90, 3, 30
 _STORE = get_typestore(Stores.ROS2_JAZZY)

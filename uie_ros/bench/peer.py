@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from uie_ros.bench.comparison import Comparison, median_ms
+from uie_ros.bench.comparison import Comparison
 from uie_ros.bench.enhancer import streaming
-from uie_ros.bench.scene import scene
 from uie_ros.enhancer import Enhancer
 from uie_ros.errors import ModelError
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import cv2
 
-from uie_ros.bench.comparison import Comparison, median_ms
-from uie_ros.bench.scene import scene
+from uie_ros.bench.comparison import Comparison
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 
 def measure() -> Iterator[Comparison]:

@@ -14,8 +14,8 @@ import numpy as np
 from uie_ros.datasets.images import IMAGE_SUFFIXES, find_images, read_bgr
 from uie_ros.errors import InputError
 from uie_ros.frames import to_8bit
-from uie_ros.offline.video.colour import Colour, Converter
-from uie_ros.offline.video.reading import first_frame, open_video, picture_stream
+from uie_ros.video.colour import Colour, Converter
+from uie_ros.video.reading import first_frame, open_video, picture_stream
 from uie_ros.water import submerge
 
 _RATE = 30

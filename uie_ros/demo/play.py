@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from uie_ros.bench.rig.child import ChildNode
+from uie_ros.bench.rig.loop import Loop, paced, settle, wait_for_frame
+from uie_ros.bench.rig.probe import Probe, image_message, values_of
 from uie_ros.demo.footage import Footage
 from uie_ros.errors import UieError
 from uie_ros.frames import decode
@@ -16,15 +19,12 @@ from uie_ros.memory import keep_freed_memory
 from uie_ros.metrics import quality_scores
 from uie_ros.ros.dds import confine_to_this_host
 from uie_ros.ros.health import Level
-from uie_ros.ros.rig.child import ChildNode
-from uie_ros.ros.rig.loop import Loop, paced, settle, wait_for_frame
-from uie_ros.ros.rig.probe import Probe, image_message, values_of
 
 _NAMESPACE = "/uie_demo"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Playback:
     sent: int
     received: int
     rate: float
@@ -35,14 +35,14 @@ class Outcome:
     scores: dict[str, float]
 
 
-def play(footage: Footage, seconds: float, parameters: dict[str, Any]) -> Outcome:
+def play(footage: Footage, seconds: float, parameters: dict[str, Any]) -> Playback:
     confine_to_this_host()
     keep_freed_memory()
     first = image_message(next(footage.frames))
     count = max(1, round(seconds * footage.rate))
     with (
         closing(Probe()) as probe,
-        closing(ChildNode("enhance_node", {"__ns": _NAMESPACE}, parameters)) as node,
+        closing(ChildNode("ros.enhance_node", {"__ns": _NAMESPACE}, parameters)) as node,
     ):
         loop = Loop(probe, _NAMESPACE)
         wait_for_frame(node, [loop], first)
@@ -58,7 +58,7 @@ def play(footage: Footage, seconds: float, parameters: dict[str, Any]) -> Outcom
             raise UieError(f"the node is not enhancing. {status.message}")
         wait_for_frame(node, [loop], message)  # so that both pictures show one frame, even after a drop
         before, after = decode(message), decode(loop.last_received())
-    return Outcome(
+    return Playback(
         sent=count,
         received=len(latencies),
         rate=len(latencies) / elapsed,

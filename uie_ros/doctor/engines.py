@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from uie_ros.bench.comparison import median_ms
-from uie_ros.bench.scene import scene
 from uie_ros.doctor.finding import Finding
 from uie_ros.enhancer import Enhancer
 from uie_ros.errors import BackendError, UieError
 from uie_ros.prebuild import enhancer_on_gpu
 from uie_ros.runtime.tensorrt.gpu import find_gpu, has_nvidia_driver
+from uie_ros.scene import scene
+from uie_ros.timing import median_ms
 
 
 def check_engines(model: str, size: tuple[int, int], resolution: str, device: int) -> Iterator[Finding]:

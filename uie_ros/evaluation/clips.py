@@ -15,8 +15,8 @@ from uie_ros.evaluation.report import Row, ScoreSheet
 from uie_ros.evaluation.sizes import Size, describe, resized
 from uie_ros.evaluation.tracking import KLT_TRACKS, ORB_FEATURES, ORB_GAP, TOLERANCE, KltTracks, OrbMatches
 from uie_ros.frames import to_8bit
-from uie_ros.offline.video.colour import Colour, Converter
-from uie_ros.offline.video.reading import first_frame, open_video, picture_stream
+from uie_ros.video.colour import Colour, Converter
+from uie_ros.video.reading import first_frame, open_video, picture_stream
 
 StreamMethod = Callable[[np.ndarray, float], np.ndarray]  # a frame and its time in seconds
 

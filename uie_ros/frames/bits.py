@@ -21,7 +21,7 @@ class SignificantBits:
         self.bits = bits or _SENSOR_DEPTHS[0]
 
     def observe(self, frame: np.ndarray) -> None:
-        """Learn from a frame. For stereo, observe the right eye before expanding the left."""
+        """Learn from a frame. For stereo, observe the right camera before expanding the left."""
         if self._detect and self.bits < 16 and frame.dtype == np.uint16:
             needed = max(self.bits, int(frame.max()).bit_length())
             self.bits = next(depth for depth in _SENSOR_DEPTHS if depth >= needed)

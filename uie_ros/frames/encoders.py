@@ -28,7 +28,7 @@ def encode_png(frame: np.ndarray) -> tuple[str, np.ndarray]:
 def _encode(frame: np.ndarray, codec: str, options: list[int]) -> tuple[str, np.ndarray]:
     encoding = _encoding(frame.shape)
     _, payload = cv2.imencode(f".{codec}", frame, options)
-    # Without the last word, image_transport's subscriber swaps red and blue.
+    # Without the layout at its end, image_transport's subscriber swaps red and blue.
     return f"{encoding}; {codec} compressed {encoding}", payload.ravel()
 
 

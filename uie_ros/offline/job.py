@@ -5,17 +5,17 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from uie_ros import frames
 from uie_ros.errors import InputError
 from uie_ros.offline.bags.enhance import enhance_bag
 from uie_ros.offline.kinds import Item, bag_suffix, kind_of, walk
 from uie_ros.offline.options import Options
 from uie_ros.offline.photos.enhance import enhance_photos
-from uie_ros.offline.review.report import Report
+from uie_ros.offline.review.report import HtmlReport
 from uie_ros.offline.review.side_by_side import SideBySide
 from uie_ros.offline.run import Outcome, Progress, Run
 from uie_ros.offline.staging import check_target, staged
-from uie_ros.offline.video.enhance import enhance_video
+from uie_ros.offline.video import enhance_video
+from uie_ros.settings import check_significant_bits
 
 _RECORDINGS = {"bag": enhance_bag, "video": enhance_video}
 
@@ -47,11 +47,11 @@ def enhance(source: Path, target: Path, options: Options | None = None, progress
         draft = stage(target)  # moved first, since the other two may lie inside it
         with ExitStack() as cleanup:
             run = Run(options, outcome, cleanup)
-            report = Report(source.resolve().name, run.settings)
+            report = HtmlReport(source.resolve().name, run.settings)
             if report_draft:
-                run.viewers.append(report.add)
+                run.observers.append(report.add)
             if video_draft:
-                run.viewers.append(cleanup.enter_context(SideBySide(video_draft, options)).add)
+                run.observers.append(cleanup.enter_context(SideBySide(video_draft, options)).add)
 
             if kind == "folder":
                 _enhance_folder(source, draft, items, run, progress)
@@ -73,7 +73,7 @@ def _check(source: Path, target: Path, items: list[Item], options: Options) -> N
         raise InputError(f"{source} holds no bags, videos or photos")
     if "bag" not in kinds and (options.topics or options.stereo or options.replace):
         raise InputError(f"--topic, --stereo and --replace are for bags, and {source} is not one")
-    frames.SignificantBits(options.significant_bits)  # checks it
+    check_significant_bits(options.significant_bits)
 
     if source.is_file() and (suffix := bag_suffix(source)) and bag_suffix(target) != suffix:
         raise InputError(f"the output has the input's format, so {target} must end in {suffix}")
@@ -123,6 +123,6 @@ def _enhance_folder(source: Path, target: Path, items: list[Item], run: Run, pro
 
 
 def _size(path: Path) -> int:
-    """Its weight in the progress bar."""
+    """The share of the progress bar that a file or a bag's folder gets."""
     files = path.iterdir() if path.is_dir() else [path]
     return 1 + sum(file.stat().st_size for file in files if file.is_file())

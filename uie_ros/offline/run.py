@@ -1,8 +1,8 @@
 """The state that the parts of one run share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -53,28 +53,14 @@ class Run:
     def __init__(self, options: Options, outcome: Outcome, cleanup: ExitStack) -> None:
         self.options = options
         self.outcome = outcome
-        self.viewers: list[Callable[[View], None]] = []
-        self._cleanup = cleanup
-        self._idle = [self._new_enhancer()]  # now, so that a bad model or setting stops the run at once
-        first = self._idle[0]
+        self.observers: list[Callable[[View], None]] = []
+        # The one model of the run. Each camera or video takes a new stream of it.
+        self.enhancer = enhancer = cleanup.enter_context(Enhancer(**options.enhancer))
         self.settings = (
-            f"model {first.model.name}, strength {first.strength:g},"
-            f" contrast {first.contrast:g}, smoothing {first.smoothing:g} s"
+            f"model {enhancer.model.name}, strength {enhancer.strength:g},"
+            f" contrast {enhancer.contrast:g}, smoothing {enhancer.smoothing:g} s"
         )
 
-    @contextmanager
-    def enhancer(self) -> Iterator[Enhancer]:
-        """Borrow an Enhancer that has seen no stream."""
-        enhancer = self._idle.pop() if self._idle else self._new_enhancer()
-        try:
-            yield enhancer
-        finally:
-            enhancer.reset()
-            self._idle.append(enhancer)
-
     def show(self, view: View) -> None:
-        for viewer in self.viewers:
-            viewer(view)
-
-    def _new_enhancer(self) -> Enhancer:
-        return self._cleanup.enter_context(Enhancer(**self.options.enhancer))
+        for observer in self.observers:
+            observer(view)

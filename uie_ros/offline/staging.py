@@ -46,7 +46,7 @@ def _move(draft: Path, target: Path, overwrite: bool) -> None:
             raise InputError(f"{target} appeared during the run; pass --overwrite to replace it")
         draft.replace(target)
         return
-    # Only that file shows that the recordings in a folder are one old bag's parts.
+    # Only metadata.yaml shows that the recordings in a folder are the parts of one old bag.
     if overwrite and all((folder / "metadata.yaml").exists() for folder in (draft, target)):
         for old_part in storage_files(target):
             old_part.unlink()

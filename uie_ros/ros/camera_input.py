@@ -12,29 +12,29 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, Image
 
-from uie_ros.frames import base_topic
 from uie_ros.ros.dds import loss_advice
-from uie_ros.ros.health import Report, key_for
+from uie_ros.ros.health import Health, key_for
+from uie_ros.ros.meter import RateMeter
 from uie_ros.ros.options import Options
 from uie_ros.ros.parameters import given_parameters
 from uie_ros.ros.qos import OVERRIDABLE, mismatch
-from uie_ros.ros.rates import Meter
 from uie_ros.ros.topics import CameraTopics
+from uie_ros.stream.topics import base_topic
 
 _IMAGE_TYPES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
-_DEPARTURES_BEFORE_RENEWAL = 4  # a renewal may cost a frame, so not at each one
+_DEPARTURES_BEFORE_RENEWAL = 4  # subscribing anew may cost a frame, so it is not done after every restart
 
 
 class CameraInput:
     def __init__(self, node: Node, topics: CameraTopics, options: Options, deliver: Callable[[Any], None]) -> None:
         self._node = node
         self._topic = topics.source
-        self._eye = topics.eye
+        self._side = topics.side
         self._kind = CompressedImage if topics.source_is_compressed else Image
         self._deliver = deliver
         self._started = time.monotonic()
-        self._received = Meter(options.rate_window)
-        self._lost = Meter(options.rate_window)
+        self._received = RateMeter(options.rate_window)
+        self._lost = RateMeter(options.rate_window)
         self._publishers: set[bytes] = set()
         self._departures = 0
         self._renews = not options.replay
@@ -65,7 +65,7 @@ class CameraInput:
             self.close()
             self._subscription = self._subscribe(qos, None)
 
-    def inspect(self, report: Report, options: Options) -> None:
+    def inspect(self, health: Health, options: Options) -> None:
         rate = self._received.rate()
         values = {
             "input_topic": self._topic,
@@ -74,17 +74,17 @@ class CameraInput:
             "frames_received": self._received.total,
             "frames_lost": self._lost.total,
         }
-        report.values.update({key_for(self._eye, key): value for key, value in values.items()})
+        health.values.update({key_for(self._side, key): value for key, value in values.items()})
 
         arrived, lost = len(self._received.recent()), len(self._lost.recent())
         if self._received.silence > options.stale_after:
-            self._explain_silence(report, options)
+            self._explain_silence(health, options)
         elif lost > 1 and lost > 0.1 * (arrived + lost):
             share = f"{lost / (arrived + lost):.0%} of {self._topic} is lost on the way"
-            report.warn("Low input rate", f"{rate:.1f} Hz, as {share}; {self._loss_advice()}")
+            health.warn("Low input rate", f"{rate:.1f} Hz, as {share}; {self._loss_advice()}")
         elif rate < options.min_rate and self._received.total > 1:
             causes = f"the camera may be slow, or its frames lost: {self._loss_advice()}"
-            report.warn("Low input rate", f"{self._topic} gives {rate:.1f} Hz; {causes}")
+            health.warn("Low input rate", f"{self._topic} gives {rate:.1f} Hz; {causes}")
 
     def _loss_advice(self) -> str:
         reliable = self._subscription.qos_profile.reliability == ReliabilityPolicy.RELIABLE
@@ -107,22 +107,22 @@ class CameraInput:
         self._received.add()
         self._deliver(message)
 
-    def _explain_silence(self, report: Report, options: Options) -> None:
+    def _explain_silence(self, health: Health, options: Options) -> None:
         publishers = self._node.get_publishers_info_by_topic(self._topic)
         wanted = _IMAGE_TYPES[self._kind]
         reasons = [mismatch(other.qos_profile, self._subscription.qos_profile) for other in publishers]
         if publishers and all(other.topic_type != wanted for other in publishers):
             found = f"{self._topic} carries {publishers[0].topic_type}, not {wanted}"
-            report.error("Wrong input type", f"{found}; check the remapping and image_transport")
+            health.error("Wrong input type", f"{found}; check the remapping and image_transport")
         elif publishers and all(reasons):
-            report.error("QoS mismatch", f"{reasons[0]} on {self._topic}; change qos_overrides")
+            health.error("QoS mismatch", f"{reasons[0]} on {self._topic}; change qos_overrides")
         elif self._received.total:
             cause = "the camera has stalled or the bag is paused" if publishers else "its publisher has gone"
-            report.warn("Stale input", f"nothing on {self._topic} for {self._received.silence:.0f} s; {cause}")
+            health.warn("Stale input", f"nothing on {self._topic} for {self._received.silence:.0f} s; {cause}")
         elif not publishers:
-            report.warn("No input", f"nothing publishes {self._topic}; {self._suggest_topic()}")
+            health.warn("No input", f"nothing publishes {self._topic}; {self._suggest_topic()}")
         elif time.monotonic() - self._started > options.stale_after:
-            report.warn("No input", f"{self._topic} has a publisher, but no frame comes; {self._loss_advice()}")
+            health.warn("No input", f"{self._topic} has a publisher, but no frame comes; {self._loss_advice()}")
 
     def _suggest_topic(self) -> str:
         others = [

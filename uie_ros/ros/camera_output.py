@@ -1,10 +1,10 @@
-"""Publishes one camera's results, doing only the work that somebody listens to."""
+"""Publishes one camera's results, and skips the work for an output with no subscriber."""
 
 from typing import Any
 
 import cv2
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs import msg as diagnostic_types
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -12,13 +12,13 @@ from std_msgs.msg import Header
 
 from uie_ros.frames import encode_jpeg, raw_fields
 from uie_ros.memory import return_freed_memory
-from uie_ros.ros.calibration import scaled_info
-from uie_ros.ros.corrector import Render
-from uie_ros.ros.diagnostics import status_message
-from uie_ros.ros.health import Level, Report
+from uie_ros.ros.health import Health
 from uie_ros.ros.options import Options
 from uie_ros.ros.qos import create_publisher, mismatch
 from uie_ros.ros.topics import CameraTopics
+from uie_ros.stream.calibration import scaled_info
+from uie_ros.stream.chain import Render
+from uie_ros.stream.scores import quality_message
 
 
 class CameraOutput:
@@ -32,7 +32,7 @@ class CameraOutput:
         self._info = self._advertise(CameraInfo, topics.camera_info, max(depth, 10))
         self._preview = self._advertise(CompressedImage, topics.preview, depth)
         self._preview_info = self._advertise(CameraInfo, topics.preview_info, max(depth, 10))
-        self._quality = self._advertise(DiagnosticArray, topics.quality, max(depth, 10))
+        self._quality = self._advertise(diagnostic_types.DiagnosticArray, topics.quality, max(depth, 10))
         self._message = Image()
         self._pixels = np.empty(0, np.uint8)
 
@@ -41,7 +41,7 @@ class CameraOutput:
     ) -> np.ndarray | None:
         """Publish at full size. Return the result, valid until the next call, if anybody wanted it."""
         result = None
-        raw, compressed = _is_heard(self._image), _is_heard(self._compressed)
+        raw, compressed = _has_subscribers(self._image), _has_subscribers(self._compressed)
         if raw or compressed:
             result = render(frame, self._buffer(frame.shape))
             if raw:
@@ -49,7 +49,7 @@ class CameraOutput:
                 self._image.publish(self._message)
             if compressed:
                 self._compressed.publish(_jpeg_message(header, result, options.jpeg_quality))
-        if info is not None and _is_heard(self._info):
+        if info is not None and _has_subscribers(self._info):
             self._info.publish(info)
         return result
 
@@ -59,25 +59,24 @@ class CameraOutput:
         height, width = frame.shape[:2]
         narrow = min(width, options.preview_width)
         size = narrow, max(1, round(height * narrow / width))
-        if _is_heard(self._preview):
+        if _has_subscribers(self._preview):
             preview = render(cv2.resize(frame, size, interpolation=cv2.INTER_AREA), None)
             self._preview.publish(_jpeg_message(header, preview, options.preview_jpeg_quality))
-        if info is not None and _is_heard(self._preview_info):
+        if info is not None and _has_subscribers(self._preview_info):
             self._preview_info.publish(scaled_info(info, (width, height), size))
 
     def publish_scores(self, header: Header, scores: dict[str, float]) -> None:
-        status = status_message(self.topics.quality, Level.OK, "", scores)
-        self._quality.publish(DiagnosticArray(header=header, status=[status]))
+        self._quality.publish(quality_message(diagnostic_types, header, self.topics.quality, scores))
 
-    def inspect(self, report: Report) -> None:
+    def inspect(self, health: Health) -> None:
         if self._node.count_publishers(self.topics.image) > 1:
-            report.warn("Shared output", f"another node also publishes {self.topics.image}; remap enhanced/image")
+            health.warn("Shared output", f"another node also publishes {self.topics.image}; remap enhanced/image")
         for publisher in self.publishers:
             if self._node.count_subscribers(publisher.topic) <= publisher.get_subscription_count():
                 continue
             for viewer in self._node.get_subscriptions_info_by_topic(publisher.topic):
                 if reason := mismatch(publisher.qos_profile, viewer.qos_profile):
-                    report.warn("QoS mismatch", f"{viewer.node_name} cannot read {publisher.topic}: {reason}")
+                    health.warn("QoS mismatch", f"{viewer.node_name} cannot read {publisher.topic}: {reason}")
 
     def close(self) -> None:
         for publisher in self.publishers:
@@ -97,7 +96,7 @@ class CameraOutput:
         return self._pixels
 
 
-def _is_heard(publisher: Publisher) -> bool:
+def _has_subscribers(publisher: Publisher) -> bool:
     return publisher.get_subscription_count() > 0
 
 

@@ -3,29 +3,16 @@
 import math
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from uie_ros.ros.health import Finding, Level, Report
+from uie_ros.ros.health import Fault, Health, Level
 from uie_ros.ros.qos import create_publisher
 
-_SECONDS_BETWEEN_LOGS = 30.0  # of one kind of finding
-
-
-def status_message(name: str, level: Level, message: str, values: Mapping[str, object]) -> DiagnosticStatus:
-    return DiagnosticStatus(
-        name=name,
-        hardware_id=socket.gethostname(),
-        level=bytes([level]),
-        message=message,
-        values=[
-            KeyValue(key=key, value=f"{value:.6g}" if isinstance(value, float) else str(value))
-            for key, value in values.items()
-        ],
-    )
+_SECONDS_BETWEEN_LOGS = 30.0  # of one kind of fault
 
 
 def repeat(node: Node, period: float, action: Callable[[], None]) -> None:
@@ -36,7 +23,7 @@ def repeat(node: Node, period: float, action: Callable[[], None]) -> None:
 class Diagnostics:
     """Calls `inspect` every period. It fills a report in, and returns what to say if nothing is wrong."""
 
-    def __init__(self, node: Node, period: float, inspect: Callable[[Report], str]) -> None:
+    def __init__(self, node: Node, period: float, inspect: Callable[[Health], str]) -> None:
         self._node = node
         self._inspect = inspect
         self._name = f"{node.get_fully_qualified_name().lstrip('/')}: enhancement"
@@ -45,23 +32,32 @@ class Diagnostics:
         repeat(node, period, self._publish)
 
     def _publish(self) -> None:
-        report = Report()
-        state = self._inspect(report)
-        findings = sorted(report.findings, key=lambda finding: -finding.level)
-        for finding in findings:
-            self._log(finding)
-        level = findings[0].level if findings else Level.OK
-        text = ". ".join(map(str, findings)) or state
-        message = DiagnosticArray(status=[status_message(self._name, level, text, report.values)])
+        health = Health()
+        state = self._inspect(health)
+        faults = sorted(health.faults, key=lambda fault: -fault.level)
+        for fault in faults:
+            self._log(fault)
+        status = DiagnosticStatus(
+            name=self._name,
+            hardware_id=socket.gethostname(),
+            level=bytes([faults[0].level if faults else Level.OK]),
+            message=". ".join(map(str, faults)) or state,
+            values=[KeyValue(key=key, value=_text(value)) for key, value in health.values.items()],
+        )
+        message = DiagnosticArray(status=[status])
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
 
-    def _log(self, finding: Finding) -> None:
+    def _log(self, fault: Fault) -> None:
         now = time.monotonic()
-        if now - self._logged_at.get(finding.what, -math.inf) < _SECONDS_BETWEEN_LOGS:
+        if now - self._logged_at.get(fault.what, -math.inf) < _SECONDS_BETWEEN_LOGS:
             return
-        self._logged_at[finding.what] = now
-        if finding.level == Level.ERROR:  # rclpy ties each line that logs to one severity
-            self._node.get_logger().error(str(finding))
+        self._logged_at[fault.what] = now
+        if fault.level == Level.ERROR:  # rclpy ties each line that logs to one severity
+            self._node.get_logger().error(str(fault))
         else:
-            self._node.get_logger().warning(str(finding))
+            self._node.get_logger().warning(str(fault))
+
+
+def _text(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -15,8 +15,8 @@ class Level(IntEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
-    """Something wrong: a few fixed words for what, and a sentence for the likely cause."""
+class Fault:
+    """Something wrong: `what` is a fixed heading from the manual, and `cause` gives the likely cause and cure."""
 
     level: Level
     what: str
@@ -27,25 +27,25 @@ class Finding:
 
 
 @dataclass
-class Report:
-    findings: list[Finding] = field(default_factory=list)
+class Health:
+    faults: list[Fault] = field(default_factory=list)
     values: dict[str, object] = field(default_factory=dict)
 
     def warn(self, what: str, cause: str) -> None:
-        self.findings.append(Finding(Level.WARN, what, cause))
+        self.faults.append(Fault(Level.WARN, what, cause))
 
     def error(self, what: str, cause: str) -> None:
-        self.findings.append(Finding(Level.ERROR, what, cause))
+        self.faults.append(Fault(Level.ERROR, what, cause))
 
     def withdraw(self, *kinds: str) -> None:
-        """Take back findings that have turned out to be symptoms of another."""
-        self.findings = [finding for finding in self.findings if finding.what not in kinds]
+        """Take back faults that have turned out to be symptoms of another."""
+        self.faults = [fault for fault in self.faults if fault.what not in kinds]
 
 
 def describe(error: Exception) -> str:
-    """Our own errors explain themselves. Others need their type."""
+    """A message for the user. An error from another library is prefixed with its type, as its text may say little."""
     return str(error) if isinstance(error, UieError) else f"{type(error).__name__}: {error}"
 
 
-def key_for(eye: str, key: str) -> str:
-    return f"{eye}_{key}" if eye else key
+def key_for(side: str, key: str) -> str:
+    return f"{side}_{key}" if side else key

@@ -14,7 +14,7 @@ from rclpy.publisher import Publisher
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from uie_ros.ros.dds import is_node_profile
-from uie_ros.ros.health import Report
+from uie_ros.ros.health import Health
 
 _SAMPLES = 10  # that a verdict on the link rests on
 _BACKLOG_BYTES = 32768  # more than discovery and diagnostics ever leave waiting
@@ -51,21 +51,21 @@ class Network:
         else:
             self._samples.clear()
 
-    def inspect(self, report: Report) -> None:
+    def inspect(self, health: Health) -> None:
         always_behind = sum(behind for behind, _ in self._samples) >= 0.8 * _SAMPLES
         keeps_failing = len({failures for _, failures in self._samples}) > 3
         if not (always_behind or keeps_failing):
-            if self._remote and self._is_fast_dds and any(each.what == "Low output rate" for each in report.findings):
-                report.warn("Remote viewer", f"part of the time goes on sending to {' and '.join(self._remote)}")
+            if self._remote and self._is_fast_dds and any(each.what == "Low output rate" for each in health.faults):
+                health.warn("Remote viewer", f"part of the time goes on sending to {' and '.join(self._remote)}")
             return
         cure = "view the preview there, or lower jpeg_quality, preview_width or preview_rate"
         if self._waits:
-            report.withdraw("Low input rate", "Low output rate")
+            health.withdraw("Low input rate", "Low output rate")
             effect = "the node waits for it and drops frames"
         else:
             effect = "frames are lost there, but not on this computer"
             cure += "; on a fast link, raise net.core.wmem_max" if not always_behind else ""
-        report.warn("Slow viewer", f"the network cannot keep up with {' or '.join(self._remote)}, so {effect}; {cure}")
+        health.warn("Slow viewer", f"the network cannot keep up with {' or '.join(self._remote)}, so {effect}; {cure}")
 
     def close(self) -> None:
         for each in self._sockets:

@@ -14,13 +14,13 @@ from std_srvs.srv import SetBool
 from uie_ros.errors import UieError
 from uie_ros.model import load_model
 from uie_ros.ros.camera_output import CameraOutput
-from uie_ros.ros.corrector import Corrector
 from uie_ros.ros.diagnostics import Diagnostics, repeat
-from uie_ros.ros.health import Report, describe
+from uie_ros.ros.health import Health, describe
 from uie_ros.ros.network import Network
 from uie_ros.ros.options import RULES
 from uie_ros.ros.parameters import declare_options, unknown_parameters
 from uie_ros.ros.pipeline import Pipeline
+from uie_ros.ros.supervisor import Supervisor
 from uie_ros.ros.topics import resolve_topics
 
 _MAINTENANCE_PERIOD = 0.2  # seconds
@@ -29,13 +29,13 @@ _MAINTENANCE_PERIOD = 0.2  # seconds
 class EnhancerNode(LifecycleNode):
     """Configuring loads the model and advertises the outputs. Activating subscribes to the cameras."""
 
-    def __init__(self, name: str, eyes: tuple[str, ...], **node_arguments: Any) -> None:
+    def __init__(self, name: str, sides: tuple[str, ...], **node_arguments: Any) -> None:
         super().__init__(name, **node_arguments)
-        self._eyes = eyes
+        self._sides = sides
         self._options = declare_options(self)
         self._configured = ExitStack()
         self._outputs: list[CameraOutput] = []
-        self._corrector: Corrector | None = None
+        self._supervisor: Supervisor | None = None
         self._pipeline: Pipeline | None = None
         self._transition_failure = ""
         self._network = Network(self)
@@ -87,16 +87,16 @@ class EnhancerNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def _configure(self) -> None:
-        cameras = resolve_topics(self, self._eyes, self._options.image_transport)
+        cameras = resolve_topics(self, self._sides, self._options.image_transport)
         self._outputs = [
             self._configured.enter_context(closing(CameraOutput(self, topics, self._options.replay)))
             for topics in cameras
         ]
-        self._corrector = self._configured.enter_context(closing(Corrector(self._options)))
+        self._supervisor = self._configured.enter_context(closing(Supervisor(self._options)))
 
     def _activate(self) -> None:
-        assert self._corrector is not None
-        self._pipeline = Pipeline(self, self._outputs, self._corrector, lambda: self._options)
+        assert self._supervisor is not None
+        self._pipeline = Pipeline(self, self._outputs, self._supervisor, lambda: self._options)
         for output in self._outputs:
             self.get_logger().info(f"Enhancing {output.topics.source} to {output.topics.image}")
         # This is no error, because a file's `/**` section may also hold the parameters of other nodes.
@@ -111,7 +111,7 @@ class EnhancerNode(LifecycleNode):
     def _release(self) -> None:
         self._deactivate()
         self._configured.close()
-        self._outputs, self._corrector = [], None
+        self._outputs, self._supervisor = [], None
 
     def _refuse_impossible_transition(self, change_state: Callable[..., Any], request: Any, response: Any) -> Any:
         """rclpy raises, and so ends the process, if a manager configures a node that is already active."""
@@ -130,8 +130,8 @@ class EnhancerNode(LifecycleNode):
         except UieError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._options = options
-        if self._corrector is not None:
-            self._corrector.switch(options)
+        if self._supervisor is not None:
+            self._supervisor.switch(options)
         return SetParametersResult(successful=True)
 
     def _enable(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
@@ -145,24 +145,24 @@ class EnhancerNode(LifecycleNode):
             return "Bypassed"
         if not self._options.freeze:
             return "Enhancing"
-        if self._corrector is not None and self._corrector.frozen:
+        if self._supervisor is not None and self._supervisor.frozen:
             return "Enhancing with a frozen correction"
         return "Enhancing; freeze is waiting for a frame that shows the water"
 
     def _maintain(self) -> None:
-        for part in (self._corrector, self._pipeline):
+        for part in (self._supervisor, self._pipeline):
             if part is not None:
                 part.maintain()
         self._network.maintain([publisher for output in self._outputs for publisher in output.publishers])
 
-    def _inspect(self, report: Report) -> str:
+    def _inspect(self, health: Health) -> str:
         if self._transition_failure:
-            report.error("Cannot start", self._transition_failure)
+            health.error("Cannot start", self._transition_failure)
         for name, meant in self._misspelt.items():
-            report.warn("Misspelt parameter", _unknown_parameter(name, meant))
-        for part in (self._corrector, self._pipeline, *self._outputs, self._network):
+            health.warn("Misspelt parameter", _unknown_parameter(name, meant))
+        for part in (self._supervisor, self._pipeline, *self._outputs, self._network):
             if part is not None:
-                part.inspect(report)
+                part.inspect(health)
         return self._state()
 
 

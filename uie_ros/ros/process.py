@@ -15,17 +15,16 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_TO_STOP = 3.0
 
 
-def run_node(name: str, eyes: tuple[str, ...]) -> None:
+def run_node(name: str, sides: tuple[str, ...]) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, _interrupt_once)
     os.environ.update(node_profile_variables(os.environ))
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are too small to share out
-    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # or the kernel refills the heap's holes, and memory creeps
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # Numba would load it, for no use of ours
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more threads only slow such small matrices down
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # huge pages make memory use creep upwards
     keep_freed_memory()
     try:
         with contextlib.suppress(KeyboardInterrupt):
-            _serve(name, eyes)
+            _serve(name, sides)
     except ModuleNotFoundError as error:
         sys.exit(f"{name}: {missing_package(error)}")
     except UieError as error:
@@ -43,7 +42,7 @@ def _interrupt_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _serve(name: str, eyes: tuple[str, ...]) -> None:
+def _serve(name: str, sides: tuple[str, ...]) -> None:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -54,7 +53,7 @@ def _serve(name: str, eyes: tuple[str, ...]) -> None:
         # rclpy's own handlers would end the context while a frame is being published.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
-        node = EnhancerNode(name, eyes)
+        node = EnhancerNode(name, sides)
         stack.callback(node.destroy_node)
         node.start()
 

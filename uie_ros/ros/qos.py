@@ -3,7 +3,7 @@
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.publisher import Publisher, PublisherEventCallbacks  # the one module that has it everywhere
+from rclpy.publisher import Publisher, PublisherEventCallbacks  # Humble and Jazzy both export it here
 from rclpy.qos import QoSCompatibility, QoSPolicyKind, QoSProfile, qos_check_compatible
 from rclpy.qos_overriding_options import QoSOverridingOptions
 

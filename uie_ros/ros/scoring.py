@@ -9,9 +9,10 @@ from std_msgs.msg import Header
 
 from uie_ros.metrics import SCORE_SIZE, quality_scores
 from uie_ros.ros.camera_output import CameraOutput
-from uie_ros.ros.corrector import Render, Superseded
-from uie_ros.ros.health import Report, key_for
+from uie_ros.ros.health import Health, key_for
+from uie_ros.ros.supervisor import ModelReplaced
 from uie_ros.ros.worker import Worker
+from uie_ros.stream.chain import Render
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,20 @@ class Scorer:
     def submit(self, samples: list[Sample]) -> None:
         self._worker.put(samples)
 
-    def inspect(self, report: Report) -> None:
-        report.values.update(self._latest)
+    def inspect(self, health: Health) -> None:
+        health.values.update(self._latest)
 
     def close(self) -> None:
         self._worker.close()
 
     def _score(self, samples: list[Sample]) -> None:
         for sample in samples:
-            with contextlib.suppress(Superseded):
-                before = cv2.resize(sample.frame, (SCORE_SIZE, SCORE_SIZE), interpolation=cv2.INTER_AREA)
-                after = sample.render(before, None) if sample.result is None else sample.result
+            with contextlib.suppress(ModelReplaced):
+                before, after = sample.frame, sample.result
+                if after is None:
+                    before = cv2.resize(before, (SCORE_SIZE, SCORE_SIZE), interpolation=cv2.INTER_AREA)
+                    after = sample.render(before, None)
                 scores = quality_scores(before, after)
                 sample.output.publish_scores(sample.header, scores)
-                eye = sample.output.topics.eye
-                self._latest = self._latest | {key_for(eye, key): score for key, score in scores.items()}
+                side = sample.output.topics.side
+                self._latest = self._latest | {key_for(side, key): score for key, score in scores.items()}

@@ -1,10 +1,10 @@
-"""Enhances a stereo pair with one correction for both eyes."""
+"""Enhances a stereo pair with one correction for both cameras."""
 
 from uie_ros.ros.process import run_node
 
 
 def main() -> None:
-    run_node("stereo_node", eyes=("left", "right"))
+    run_node("stereo_node", sides=("left", "right"))
 
 
 if __name__ == "__main__":

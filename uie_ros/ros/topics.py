@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from rclpy.node import Node
 
 from uie_ros.errors import InputError
-from uie_ros.frames import base_topic, camera_info_topic, output_topics
+from uie_ros.stream.topics import base_topic, camera_info_topic, output_topics
 
 
 @dataclass(frozen=True)
 class CameraTopics:
     """The full names of one camera's topics."""
 
-    eye: str  # "left", "right", or "" for a single camera
+    side: str  # "left", "right", or "" for a single camera
     source: str
     source_is_compressed: bool
     source_info: str
@@ -30,13 +30,13 @@ class CameraTopics:
         return self.image, self.compressed, self.camera_info, self.quality, self.preview, self.preview_info
 
 
-def resolve_topics(node: Node, eyes: tuple[str, ...], transport: str) -> list[CameraTopics]:
+def resolve_topics(node: Node, sides: tuple[str, ...], transport: str) -> list[CameraTopics]:
     """Place the outputs beside each resolved input, unless they are remapped themselves."""
-    sources = [_source(node, eye, transport) for eye in eyes]
+    sources = [_source(node, side, transport) for side in sides]
     shared = len({camera_info_topic(source) for source in sources}) < len(sources)
-    cameras = [_camera(node, eye, source, transport, shared) for eye, source in zip(eyes, sources, strict=True)]
+    cameras = [_camera(node, side, source, transport, shared) for side, source in zip(sides, sources, strict=True)]
     if len(set(sources)) < len(sources):
-        raise InputError(f"both eyes are remapped to {sources[0]}")
+        raise InputError(f"both cameras are remapped to {sources[0]}")
     outputs = Counter(topic for camera in cameras for topic in camera.outputs)
     for topic, uses in outputs.items():
         if any(topic in (camera.source, camera.source_info) for camera in cameras):
@@ -46,35 +46,35 @@ def resolve_topics(node: Node, eyes: tuple[str, ...], transport: str) -> list[Ca
     return cameras
 
 
-def _resolve(node: Node, eye: str, name: str, default: str) -> str:
+def _resolve(node: Node, side: str, name: str, default: str) -> str:
     """What the user has remapped `name` to, or else `default`, which a rule may also name in full."""
-    name = posixpath.join(eye, name)
+    name = posixpath.join(side, name)
     resolved = node.resolve_topic_name(name)
     remapped = resolved != node.resolve_topic_name(name, only_expand=True)
     return resolved if remapped else node.resolve_topic_name(default)
 
 
-def _source(node: Node, eye: str, transport: str) -> str:
-    image = node.resolve_topic_name(posixpath.join(eye, "image"))
+def _source(node: Node, side: str, transport: str) -> str:
+    image = node.resolve_topic_name(posixpath.join(side, "image"))
     if transport == "raw":
         return image
-    return _resolve(node, eye, "image/compressed", f"{base_topic(image)}/compressed")
+    return _resolve(node, side, "image/compressed", f"{base_topic(image)}/compressed")
 
 
-def _camera(node: Node, eye: str, source: str, transport: str, shares_namespace: bool) -> CameraTopics:
+def _camera(node: Node, side: str, source: str, transport: str, shares_namespace: bool) -> CameraTopics:
     beside = output_topics(source, shares_namespace)
     folder = posixpath.dirname(beside.image)
-    image = _resolve(node, eye, "enhanced/image", beside.image)
-    preview = _resolve(node, eye, "enhanced/preview/image", f"{folder}/preview/image")
+    image = _resolve(node, side, "enhanced/image", beside.image)
+    preview = _resolve(node, side, "enhanced/preview/image", f"{folder}/preview/image")
     return CameraTopics(
-        eye=eye,
+        side=side,
         source=source,
         source_is_compressed=transport == "compressed" or source != base_topic(source),
-        source_info=_resolve(node, eye, "camera_info", camera_info_topic(source)),
+        source_info=_resolve(node, side, "camera_info", camera_info_topic(source)),
         image=image,
-        compressed=_resolve(node, eye, "enhanced/image/compressed", f"{image}/compressed"),
-        camera_info=_resolve(node, eye, "enhanced/camera_info", beside.camera_info),
-        quality=_resolve(node, eye, "enhanced/quality", beside.quality),
-        preview=_resolve(node, eye, "enhanced/preview/image/compressed", f"{preview}/compressed"),
-        preview_info=_resolve(node, eye, "enhanced/preview/camera_info", f"{folder}/preview/camera_info"),
+        compressed=_resolve(node, side, "enhanced/image/compressed", f"{image}/compressed"),
+        camera_info=_resolve(node, side, "enhanced/camera_info", beside.camera_info),
+        quality=_resolve(node, side, "enhanced/quality", beside.quality),
+        preview=_resolve(node, side, "enhanced/preview/image/compressed", f"{preview}/compressed"),
+        preview_info=_resolve(node, side, "enhanced/preview/camera_info", f"{folder}/preview/camera_info"),
     )

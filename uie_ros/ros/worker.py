@@ -1,4 +1,4 @@
-"""A thread fed through a queue that prefers new work to old."""
+"""A thread fed through a queue that drops its oldest jobs when it is full."""
 
 import threading
 from collections import deque

@@ -16,8 +16,8 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from uie_ros.bench.encodings import image_message
-from uie_ros.bench.scene import scene
 from uie_ros.frames import encode_jpeg, encode_png
+from uie_ros.scene import scene
 
 TYPES = {
     f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}": kind

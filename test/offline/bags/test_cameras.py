@@ -10,6 +10,7 @@ from uie_ros import Enhancer
 from uie_ros.errors import InputError
 from uie_ros.frames import decode, encode_jpeg, to_8bit
 from uie_ros.metrics import quality_scores
+from uie_ros.runtime.cpu import CpuBackend
 
 
 def added(bags, bag):
@@ -153,7 +154,7 @@ def test_stamps_that_stand_still_or_jump_back(bags, run, tmp_path):
     assert run(bags.write(entries), tmp_path / "out").enhanced == {"/image": 6}
 
 
-@pytest.mark.parametrize("lag", [0, 170], ids=["in step", "right eye recorded late"])
+@pytest.mark.parametrize("lag", [0, 170], ids=["in step", "right side recorded late"])
 def test_a_stereo_pair_shares_one_correction(bags, run, enhancer, tmp_path, lag):
     lefts = [bags.frame(index) for index in range(8)]
     rights = [frame // 2 for frame in lefts]
@@ -166,7 +167,7 @@ def test_a_stereo_pair_shares_one_correction(bags, run, enhancer, tmp_path, lag)
 
     assert outcome.notes == ["1 stereo frames had no partner and were enhanced alone"]
     assert [row for row in bags.read(tmp_path / "out") if "enhanced" not in row.topic] == bags.read(bag)
-    left, right = (bags.read(tmp_path / "out", f"/{eye}/enhanced/image") for eye in ("left", "right"))
+    left, right = (bags.read(tmp_path / "out", f"/{side}/enhanced/image") for side in ("left", "right"))
     np.testing.assert_array_equal(left.pop(3).pixels, Enhancer(backend="onnxruntime")(lefts[3], stamp=0))
     for index, left_row, right_row in zip((0, 1, 2, 4, 5, 6, 7), left, right, strict=True):
         expected = enhancer.pair(lefts[index], rights[index], stamp=bags.stamp(50 * index))
@@ -179,3 +180,11 @@ def test_eyes_that_never_match_are_a_failure(bags, run, tmp_path):
     outcome = run(bags.write(entries), tmp_path / "out", stereo=("/l/image", "/r/image"))
     assert outcome.enhanced == {"/l/image": 5, "/r/image": 5}
     assert "--sync-tolerance" in outcome.problems[0]
+
+
+def test_all_cameras_of_a_bag_share_one_model(bags, run, tmp_path, monkeypatch):
+    opened, initialise = [], CpuBackend.__init__
+    monkeypatch.setattr(CpuBackend, "__init__", lambda *arguments: opened.append(initialise(*arguments)))
+    rows = [bags.image(f"/rov/{name}", 0, bags.frame(0)) for name in ("front", "down", "left", "right")]
+    outcome = run(bags.write(rows), tmp_path / "out", stereo=("/rov/left", "/rov/right"))
+    assert (outcome.enhanced.total(), len(opened)) == (4, 1)

@@ -11,9 +11,9 @@ import pytest
 from cuda.bindings.runtime import cudaError_t
 
 from uie_ros import Enhancer
-from uie_ros.bench.scene import scene
 from uie_ros.errors import BackendError, ModelError
 from uie_ros.runtime.tensorrt import backend, timing
+from uie_ros.scene import scene
 
 SMALL, LARGE = scene(160, 120, 0), scene(640, 480, 0)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from uie_ros import Enhancer
-from uie_ros.bench.scene import scene
 from uie_ros.prebuild import enhancer_on_gpu
 from uie_ros.runtime.tensorrt import cache
 from uie_ros.runtime.tensorrt.cache import CacheEntry, cache_folder, turn_to_build
 from uie_ros.runtime.tensorrt.gpu import find_gpu
 from uie_ros.runtime.tensorrt.job import Job
+from uie_ros.scene import scene
 
 FRAME = scene(160, 120, 0)[..., 1]  # A mono frame needs only the network's engine.
 

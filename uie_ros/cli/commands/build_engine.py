@@ -20,9 +20,9 @@ def command(
 
     Run it on the vehicle, as the user that runs the node.
     """
-    from uie_ros.bench.scene import scene
     from uie_ros.prebuild import enhancer_on_gpu
     from uie_ros.runtime.tensorrt.gpu import find_gpu
+    from uie_ros.scene import scene
 
     sizes = [frame_size.parse(text) for text in size or [frame_size.DEFAULT]]
     typer.echo(find_gpu(device))

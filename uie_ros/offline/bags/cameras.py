@@ -3,53 +3,53 @@
 import posixpath
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from uie_ros import frames
 from uie_ros.errors import InputError
 from uie_ros.offline.bags import messages
 from uie_ros.offline.bags.bag import Bag
-from uie_ros.offline.bags.calibration import Calibration
-from uie_ros.offline.bags.storage import Topic
+from uie_ros.offline.bags.storage import Record, Topic
 from uie_ros.offline.options import Options
+from uie_ros.stream.calibration import Calibration
+from uie_ros.stream.throttle import Throttle
+from uie_ros.stream.topics import base_topic, camera_info_topic, output_topics
 
 _PICTURES = (messages.IMAGE, messages.COMPRESSED_IMAGE)
 _VIDEO_PACKETS = ("FFMPEGPacket", "CompressedVideo", "theora_image_transport/msg/Packet")
+_INFOS_KEPT = 100  # more than the frames that are ever between reading and writing
 
 
 @dataclass(eq=False)
 class Camera:
-    """A topic to enhance. An output that is None is not written; with no `image`, frames are replaced."""
+    """A topic to enhance, and the topics to add for it. With no `image`, results replace the original frames."""
 
     topic: Topic
     bits: frames.SignificantBits
     image: Topic | None = None
     camera_info: Topic | None = None
     quality: Topic | None = None
-    calibration: Calibration | None = None
-    scored_at: int | None = None
+    calibration: Calibration = field(default_factory=lambda: Calibration(_INFOS_KEPT))
+    scores: Throttle = field(default_factory=Throttle)
 
-    def score_is_due(self, time: int, rate: float) -> bool:
-        """Paced by the recorder's clock, since header stamps may stand still."""
-        due = self.scored_at is None or abs(time - self.scored_at) * rate >= 1e9
-        if due:
-            self.scored_at = time
-        return due
+    def keep_info(self, record: Record) -> None:
+        with suppress(InputError):  # a damaged CameraInfo is copied like any other message, but not used
+            self.calibration.keep(messages.deserialize(record))
 
 
 def find_cameras(bag: Bag, options: Options, notes: list[str]) -> dict[str, Camera]:
-    """The cameras by topic name, or InputError with what the bag holds instead."""
+    """The cameras by topic name. If there are none, the InputError lists what the bag holds."""
     named = [_resolve(bag, name) for name in options.topics]
-    eyes = stereo_topics(bag, options)
-    for name in (*named, *eyes):
-        if reason := _objection(bag, name, asked_for=True):
+    stereo = stereo_topics(bag, options)
+    for name in (*named, *stereo):
+        if reason := _reason_to_skip(bag, name, asked_for=True):
             raise InputError(f"cannot enhance {name}: {reason}")
 
-    chosen = dict.fromkeys((*named, *eyes))
+    chosen = dict.fromkeys((*named, *stereo))
     if not named:
         for name, topic in bag.topics.items():
             if topic.type in _PICTURES and name not in chosen:
-                if reason := _objection(bag, name, asked_for=False):
+                if reason := _reason_to_skip(bag, name, asked_for=False):
                     notes.append(f"{name} is left alone: {reason}")
                 else:
                     chosen[name] = None
@@ -57,19 +57,19 @@ def find_cameras(bag: Bag, options: Options, notes: list[str]) -> dict[str, Came
         raise InputError("\n".join([f"{bag.path} has no usable camera topic. {contents(bag)}", *notes]))
 
     cameras = {name: Camera(bag.topics[name], frames.SignificantBits(options.significant_bits)) for name in chosen}
-    if eyes:
-        cameras[eyes[1]].bits = cameras[eyes[0]].bits
+    if stereo:
+        cameras[stereo[1]].bits = cameras[stereo[0]].bits
     if not options.replace:
         _name_outputs(bag, list(cameras.values()), scored=options.quality_rate > 0)
     return cameras
 
 
 def stereo_topics(bag: Bag, options: Options) -> list[str]:
-    """The left and the right topic, or none."""
-    eyes = [_resolve(bag, name) for name in options.stereo or ()]
-    if len(set(eyes)) < len(eyes):
-        raise InputError(f"--stereo needs two different topics, not {eyes[0]} twice")
-    return eyes
+    """The left and the right topic, or an empty list without --stereo."""
+    stereo = [_resolve(bag, name) for name in options.stereo or ()]
+    if len(set(stereo)) < len(stereo):
+        raise InputError(f"--stereo needs two different topics, not {stereo[0]} twice")
+    return stereo
 
 
 def contents(bag: Bag) -> str:
@@ -87,7 +87,7 @@ def _resolve(bag: Bag, name: str) -> str:
     raise InputError(f"{bag.path} has no topic {name}. {contents(bag)}")
 
 
-def _objection(bag: Bag, name: str, asked_for: bool) -> str:
+def _reason_to_skip(bag: Bag, name: str, asked_for: bool) -> str:
     topic = bag.topics[name]
     if topic.type not in _PICTURES or topic.serialization not in messages.SERIALIZATIONS:
         return f"it holds {topic.type} as {topic.serialization}, not camera images"
@@ -106,7 +106,7 @@ def _objection(bag: Bag, name: str, asked_for: bool) -> str:
 
 
 def _name_outputs(bag: Bag, cameras: list[Camera], scored: bool) -> None:
-    bases = {frames.base_topic(camera.topic.name) for camera in cameras}
+    bases = {base_topic(camera.topic.name) for camera in cameras}
     per_namespace = Counter(map(posixpath.dirname, bases))
     taken: set[str] = set()
 
@@ -121,7 +121,7 @@ def _name_outputs(bag: Bag, cameras: list[Camera], scored: bool) -> None:
     # A camera recorded both raw and compressed gets one CameraInfo and one score a frame, from the raw topic.
     for camera in sorted(cameras, key=lambda camera: camera.topic.type != messages.IMAGE):
         name = camera.topic.name
-        outputs = frames.output_topics(name, per_namespace[posixpath.dirname(frames.base_topic(name))] > 1)
+        outputs = output_topics(name, per_namespace[posixpath.dirname(base_topic(name))] > 1)
         image_name = outputs.image if camera.topic.type == messages.IMAGE else outputs.compressed
         camera.image = claim(image_name, camera.topic.type, camera)
         if camera.image is None:
@@ -129,7 +129,8 @@ def _name_outputs(bag: Bag, cameras: list[Camera], scored: bool) -> None:
         if scored:
             camera.quality = claim(outputs.quality, messages.DIAGNOSTICS, camera)
 
-        info_source = frames.camera_info_topic(name)
+        info_source = camera_info_topic(name)
         if info_source in bag.topics and bag.topics[info_source].type == messages.CAMERA_INFO:
             camera.camera_info = claim(outputs.camera_info, messages.CAMERA_INFO, camera)
-            camera.calibration = Calibration(bag.first(info_source))
+            if first := bag.first(info_source):
+                camera.keep_info(first)

@@ -2,45 +2,43 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from uie_ros import frames
 from uie_ros.errors import InputError, ModelError
-from uie_ros.frames.pairing import Pairer
 from uie_ros.metrics import quality_scores
 from uie_ros.offline.bags import messages
 from uie_ros.offline.bags.bag import Bag
-from uie_ros.offline.bags.calibration import Calibration
 from uie_ros.offline.bags.cameras import Camera, contents, find_cameras, stereo_topics
 from uie_ros.offline.bags.storage import Record, Topic
 from uie_ros.offline.pipeline import CODEC_THREADS, pipeline
 from uie_ros.offline.run import Progress, Run, View
+from uie_ros.stream.chain import Frame, Render, prepare, renderer
+from uie_ros.stream.scores import quality_message
+from uie_ros.stream.synchroniser import Synchroniser
+from uie_ros.stream.topics import camera_info_topic
 
-_STEP_BYTES = 2**20  # other topics pass through in batches of about this size
+_PASS_BYTES = 2**20  # other topics pass through in batches of about this size
 _RECORD_OVERHEAD = 500
 _PAIR = "stereo pair"  # no topic has this name
-_PARTNER_FRAMES, _PARTNER_NANOSECONDS = 30, 2 * 10**9  # how long one eye waits for the other
+_PARTNER_FRAMES, _PARTNER_NANOSECONDS = 30, 2 * 10**9  # how long one camera waits for the other
 
 
-@dataclass(eq=False)
-class _Shot:
+@dataclass(eq=False, kw_only=True)
+class _BagFrame(Frame):
     """One camera message on its way through the stages."""
 
     record: Record
     camera: Camera
     info: Any  # the CameraInfo in force when it was recorded
     scored: bool
-    message: Any = None
-    before: np.ndarray | None = None
-    after: np.ndarray | None = None
-    serialized: memoryview | None = None  # a raw result's whole message, of which `after` is a view
+    result: np.ndarray | None = None
+    serialized: memoryview | None = None  # a raw result's whole message, of which `result` is a view
     error: str = ""
     outputs: list[Record] = field(default_factory=list)
     done: bool = False
@@ -49,41 +47,41 @@ class _Shot:
         self.outputs.append(messages.record_like(self.record, topic, messages.serialize(message, topic)))
 
 
-_Step = list[_Shot]  # a frame, a stereo pair, or nothing, which just lets other records through
+_Batch = list[_BagFrame]  # a frame or a stereo pair; an empty batch lets other topics' records be written
 
 
 def enhance_bag(source: Path, target: Path, name: str, run: Run, progress: Progress) -> None:
     """`name` tells this bag from others in the same run; it is empty when there are none."""
     with ExitStack() as cleanup:
         bag = Bag(source, target.parent, cleanup)
-        job = _BagJob(bag, f"{name} " if name else "", run, cleanup)
+        job = _BagJob(bag, f"{name} " if name else "", run)
         stages = (job.decode, CODEC_THREADS), (job.enhance, 1), (job.encode, CODEC_THREADS)
-        with pipeline(job.steps(progress), *stages) as steps:
-            bag.rewrite(target, job.records(steps))
+        with pipeline(job.batches(progress), *stages) as batches:
+            bag.rewrite(target, job.records(batches))
         job.conclude()
 
 
 class _BagJob:
-    def __init__(self, bag: Bag, prefix: str, run: Run, cleanup: ExitStack) -> None:
+    def __init__(self, bag: Bag, prefix: str, run: Run) -> None:
         self._bag, self._prefix, self._run = bag, prefix, run
         self._notes: list[str] = []
         self._cameras = find_cameras(bag, run.options, self._notes)
-        self._eyes = stereo_topics(bag, run.options)
-        # An eye without its partner uses its own topic's stream, so that it does not disturb the pair's.
-        streams = [*self._cameras, _PAIR] if self._eyes else self._cameras
-        self._enhancers = {name: cleanup.enter_context(run.enhancer()) for name in streams}
-        self._pairer: Pairer[_Shot] = Pairer(_PARTNER_FRAMES)
-        self._pairs = self._orphans = 0
-        self._backlog: deque[Record | _Shot] = deque()
+        self._stereo = stereo_topics(bag, run.options)
+        # A frame with no partner uses its own topic's stream, so that it does not disturb the pair's.
+        streams = [*self._cameras, _PAIR] if self._stereo else self._cameras
+        self._enhancers = {name: run.enhancer.new_stream() for name in streams}
+        self._synchroniser: Synchroniser[_BagFrame] = Synchroniser(_PARTNER_FRAMES)
+        self._pairs = self._unpaired = 0
+        self._backlog: deque[Record | _BagFrame] = deque()
         self._start: int | None = None
         self._read = 0
 
-        self._calibrations: dict[str, list[Calibration]] = {}
+        self._by_info_topic: dict[str, list[Camera]] = {}
         for name, camera in self._cameras.items():
-            if camera.calibration:
-                self._calibrations.setdefault(frames.camera_info_topic(name), []).append(camera.calibration)
+            if camera.camera_info:
+                self._by_info_topic.setdefault(camera_info_topic(name), []).append(camera)
 
-    def steps(self, progress: Progress) -> Iterator[_Step]:
+    def batches(self, progress: Progress) -> Iterator[_Batch]:
         total, batched = max(1, self._bag.counts.total()), 0
         for record in self._bag.records():
             self._read += 1
@@ -93,10 +91,10 @@ class _BagJob:
                 yield from self._admit(record, camera)
             else:
                 self._backlog.append(record)
-                for calibration in self._calibrations.get(record.topic.name, ()):
-                    calibration.keep(record)
+                for described in self._by_info_topic.get(record.topic.name, ()):
+                    described.keep_info(record)
                 batched += len(record.data) + _RECORD_OVERHEAD
-                if batched < _STEP_BYTES:
+                if batched < _PASS_BYTES:
                     continue
                 batched = 0
                 yield []
@@ -104,109 +102,101 @@ class _BagJob:
             progress(self._read / total)
         yield from self._stop_waiting(before=math.inf)
 
-    def _admit(self, record: Record, camera: Camera) -> Iterator[_Step]:
+    def _admit(self, record: Record, camera: Camera) -> Iterator[_Batch]:
         options = self._run.options
-        info = camera.calibration and camera.calibration.latest
-        shot = _Shot(record, camera, info, camera.score_is_due(record.time, options.quality_rate))
-        self._backlog.append(shot)
+        scored = camera.scores.due(options.quality_rate, self._seconds(record))  # header stamps may stand still
+        frame = _BagFrame(None, record=record, camera=camera, info=camera.calibration.latest, scored=scored)
+        self._backlog.append(frame)
         try:
-            shot.message = messages.deserialize(record)
+            frame.message = messages.deserialize(record)
         except InputError as error:
-            shot.error = str(error)
-        if shot.error or record.topic.name not in self._eyes:
-            yield [shot]
+            frame.error = str(error)
+        if frame.error or record.topic.name not in self._stereo:
+            yield [frame]
             return
-        eye, stamp = self._eyes.index(record.topic.name), shot.message.header.stamp
-        nanoseconds = stamp.sec * 10**9 + stamp.nanosec
-        pair, orphans = self._pairer.add(eye, nanoseconds, shot, round(options.sync_tolerance * 1e9))
-        yield from self._alone(orphans)
+        pair, unpaired = self._synchroniser.add(self._stereo.index(record.topic.name), frame, options.sync_tolerance)
+        yield from self._alone(unpaired)
         if pair:
             self._pairs += 1
             yield pair
 
-    def _stop_waiting(self, before: float) -> list[_Step]:
-        return self._alone(self._pairer.give_up(lambda shot: shot.record.time < before))
+    def _stop_waiting(self, before: float) -> list[_Batch]:
+        return self._alone(self._synchroniser.give_up(lambda frame: frame.record.time < before))
 
-    def _alone(self, orphans: list[_Shot]) -> list[_Step]:
-        self._orphans += len(orphans)
-        return [[orphan] for orphan in orphans]
+    def _alone(self, unpaired: list[_BagFrame]) -> list[_Batch]:
+        self._unpaired += len(unpaired)
+        return [[frame] for frame in unpaired]
 
-    def decode(self, step: _Step) -> _Step:
-        for shot in step:
+    def decode(self, batch: _Batch) -> _Batch:
+        for frame in batch:
             try:
-                shot.before = None if shot.error else frames.decode(shot.message)
+                if not frame.error:
+                    frame.decode()
             except InputError as error:
-                shot.error = str(error)
-        return step
+                frame.error = str(error)
+        return batch
 
-    def enhance(self, step: _Step) -> _Step:
-        decoded = [(shot, shot.before) for shot in step if shot.before is not None]
+    def enhance(self, batch: _Batch) -> _Batch:
+        decoded = [frame for frame in batch if not frame.error]
         if not decoded:
-            return step
-        first = decoded[0][0]
-        first.camera.bits.observe(decoded[-1][1])
-        pictures = [first.camera.bits.expand(frame) for _, frame in decoded]
-        enhancer = self._enhancers[first.camera.topic.name if len(pictures) == 1 else _PAIR]
+            return batch
+        camera = decoded[0].camera
+        pictures, stamp = prepare(decoded, camera.bits)
         try:
-            correction = enhancer.estimate(pictures, frames.stamp_seconds(first.message.header))
-            for (shot, _), picture in zip(decoded, pictures, strict=True):
-                self._render(shot, picture, partial(enhancer.apply, correction=correction))
+            render = renderer(self._enhancers[camera.topic.name if len(decoded) == 1 else _PAIR], pictures, stamp)
+            for frame, picture in zip(decoded, pictures, strict=True):
+                self._render(frame, picture, render)
         except (InputError, ModelError) as error:
-            for shot, _ in decoded:
-                shot.error = str(error)
-        return step
+            for frame in decoded:
+                frame.error = str(error)
+        return batch
 
-    def _render(self, shot: _Shot, picture: np.ndarray, apply: Callable[..., np.ndarray]) -> None:
+    def _render(self, frame: _BagFrame, picture: np.ndarray, render: Render) -> None:
         out = None
-        if shot.camera.topic.type == messages.IMAGE:  # straight into the message, which saves two passes
-            shot.serialized, out = messages.blank_image(shot.message, picture.shape, shot.camera.topic)
-        after = apply(picture, out=out) if picture.dtype == np.uint8 else frames.to_8bit(apply(picture), out)
-        shot.before, shot.after = picture, after
-        seconds = (shot.record.time - (self._start or 0)) * 1e-9
-        self._run.show(View(self._source(shot.camera), seconds, picture, after))
+        if frame.camera.topic.type == messages.IMAGE:  # rendering straight into the message saves two copies
+            frame.serialized, out = messages.blank_image(frame.message, picture.shape, frame.camera.topic)
+        frame.pixels, frame.result = picture, render(picture, out)
+        self._run.show(View(self._source(frame.camera), self._seconds(frame.record), picture, frame.result))
 
-    def encode(self, step: _Step) -> _Step:
-        for shot in step:
-            camera, topic = shot.camera, shot.camera.image or shot.record.topic
-            if camera.image or shot.error:
-                shot.outputs.append(shot.record)
-            if not shot.error:
-                assert shot.before is not None and shot.after is not None
-                if shot.serialized:
-                    shot.outputs.append(messages.record_like(shot.record, topic, shot.serialized))
+    def encode(self, batch: _Batch) -> _Batch:
+        for frame in batch:
+            camera, topic = frame.camera, frame.camera.image or frame.record.topic
+            if camera.image or frame.error:
+                frame.outputs.append(frame.record)
+            if not frame.error:
+                assert frame.pixels is not None and frame.result is not None
+                if frame.serialized:
+                    frame.outputs.append(messages.record_like(frame.record, topic, frame.serialized))
                 else:
-                    shot.add(
-                        topic,
-                        messages.compressed_like(shot.message, shot.after, self._run.options.jpeg_quality),
-                    )
-                if camera.quality and shot.scored:
-                    scores = quality_scores(shot.before, shot.after)
-                    shot.add(camera.quality, messages.quality_message(shot.message.header, scores, camera.quality))
-            shot.before = shot.after = None
-        return step
+                    quality = self._run.options.jpeg_quality
+                    frame.add(topic, messages.compressed_like(frame.message, frame.result, quality))
+                if camera.quality and frame.scored:
+                    scores = quality_scores(frame.pixels, frame.result)
+                    types = messages.diagnostic_types(topic.serialization)
+                    frame.add(camera.quality, quality_message(types, frame.message.header, camera.quality.name, scores))
+            frame.pixels = frame.result = None
+        return batch
 
-    def records(self, steps: Iterator[_Step]) -> Iterator[Record]:
-        for step in steps:
-            for shot in step:
-                shot.done = True
-                if shot.error:
-                    self._run.outcome.fail_frame(self._source(shot.camera), shot.error)
+    def records(self, batches: Iterator[_Batch]) -> Iterator[Record]:
+        for batch in batches:
+            for frame in batch:
+                frame.done = True
+                if frame.error:
+                    self._run.outcome.fail_frame(self._source(frame.camera), frame.error)
                 else:
-                    self._run.outcome.enhanced[self._source(shot.camera)] += 1
-                    self._add_info(shot)
+                    self._run.outcome.enhanced[self._source(frame.camera)] += 1
+                    self._add_info(frame)
             yield from self._release()
         yield from self._release()
 
-    def _add_info(self, shot: _Shot) -> None:
-        """Done last, when reading is a few frames ahead and has met an info that followed its image."""
-        camera = shot.camera
-        if camera.camera_info and camera.calibration:
-            info = camera.calibration.for_frame(shot.message.header, shot.info)
-            if info:
-                shot.add(camera.camera_info, info)
+    def _add_info(self, frame: _BagFrame) -> None:
+        """This comes last, so that reading is a few frames ahead and has met an info recorded after its image."""
+        camera = frame.camera
+        if camera.camera_info and (info := camera.calibration.for_frame(frame.message.header, frame.info)):
+            frame.add(camera.camera_info, info)
 
     def _release(self) -> Iterator[Record]:
-        """Everything up to the first frame that is still on its way."""
+        """Yield the waiting records, up to the first frame that is not finished."""
         while self._backlog and (isinstance(self._backlog[0], Record) or self._backlog[0].done):
             item = self._backlog.popleft()
             yield from [item] if isinstance(item, Record) else item.outputs
@@ -218,14 +208,17 @@ class _BagJob:
             headline = f"no frame of {self._bag.path} could be enhanced. {contents(self._bag)}"
             raise InputError("\n".join([headline, *reasons, *self._bag.damage()]))
         outcome.problems += [f"{damage}; {self._read} messages were salvaged" for damage in self._bag.damage()]
-        if self._eyes and not self._pairs:
+        if self._stereo and not self._pairs:
             outcome.problems.append(
-                f"{self._prefix}no frames of {' and '.join(self._eyes)} are stamped within"
+                f"{self._prefix}no frames of {' and '.join(self._stereo)} are stamped within"
                 f" {self._run.options.sync_tolerance:g} s of each other; raise --sync-tolerance"
             )
-        if self._orphans:
-            self._notes.append(f"{self._orphans} stereo frames had no partner and were enhanced alone")
+        if self._unpaired:
+            self._notes.append(f"{self._unpaired} stereo frames had no partner and were enhanced alone")
         outcome.notes += [self._prefix + note for note in self._notes]
+
+    def _seconds(self, record: Record) -> float:
+        return (record.time - (self._start or 0)) / 1e9
 
     def _source(self, camera: Camera) -> str:
         return self._prefix + camera.topic.name

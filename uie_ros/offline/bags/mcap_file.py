@@ -148,7 +148,7 @@ class McapFile:
 
 
 class _Channels:
-    """Registers each topic with a writer once: as the input had it, or newly."""
+    """Registers each topic with a writer once, with the input's own schema and channel if it had them."""
 
     def __init__(self, writer: Writer, schemas: dict[int, mcap.Schema], channels: dict[int, mcap.Channel]) -> None:
         self._writer = writer

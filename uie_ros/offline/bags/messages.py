@@ -3,6 +3,7 @@
 import math
 import sys
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -76,13 +77,10 @@ def compressed_like(original: Any, frame: np.ndarray, jpeg_quality: int) -> Any:
     return type(original)(header=original.header, format=label, data=data)
 
 
-def quality_message(header: Any, scores: dict[str, float], topic: Topic) -> Any:
-    types: dict[str, Any] = _store(topic.serialization).types
-    values = [types["diagnostic_msgs/msg/KeyValue"](key, f"{value:.4f}") for key, value in scores.items()]
-    status = types["diagnostic_msgs/msg/DiagnosticStatus"](
-        level=0, name=topic.name, message="", hardware_id=header.frame_id, values=values
-    )
-    return types[DIAGNOSTICS](header, [status])
+@cache
+def diagnostic_types(serialization: str) -> SimpleNamespace:
+    types = _store(serialization).types
+    return SimpleNamespace(**{name.rpartition("/")[2]: types[name] for name in types if "diagnostic_msgs" in name})
 
 
 def _is_packed(record: Record) -> bool:

@@ -1,4 +1,4 @@
-"""ROS 1 bags, through rosbags."""
+"""ROS 1 bags, through rosbags. This sets its `indexes` and `compressor`, which is why its version is capped."""
 
 import struct
 from collections import Counter

@@ -20,7 +20,7 @@ class SqliteFile:
         self.path = path
         self.damage = ""
         try:
-            self._settled = _settle(path, scratch)
+            self._with_journal_mergedd = _with_journal_merged(path, scratch)
             with self._connect() as database:
                 self._schema = database.execute(
                     "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
@@ -31,7 +31,7 @@ class SqliteFile:
                     for kind, name, _ in self._schema
                     if kind == "table" and name != "messages"
                 }
-            with closing(sqlite3.connect(":memory:")) as trial:  # a damaged layout is better found now
+            with closing(sqlite3.connect(":memory:")) as trial:  # finds a damaged schema before any work
                 self._copy_tables(trial)
                 trial.execute(_MESSAGES)
             self._topics = {row["id"]: _topic(row) for row in self._tables["topics"]}
@@ -69,7 +69,7 @@ class SqliteFile:
 
     def _connect(self) -> closing[sqlite3.Connection]:
         # Immutable: SQLite leaves no lock or journal files beside the input.
-        database = sqlite3.connect(f"{self._settled.resolve().as_uri()}?immutable=1", uri=True)
+        database = sqlite3.connect(f"{self._with_journal_mergedd.resolve().as_uri()}?immutable=1", uri=True)
         database.execute("PRAGMA writable_schema=ON")  # lets a file that is cut short be opened
         return closing(database)
 
@@ -115,7 +115,7 @@ class SqliteFile:
         return _insert(database, "topics", {key: value for key, value in row.items() if key in columns})
 
 
-def _settle(path: Path, scratch: Path) -> Path:
+def _with_journal_merged(path: Path, scratch: Path) -> Path:
     """The file itself or, if its recorder died with messages still in a journal, a copy with them merged."""
     journals = [Path(f"{path}{ending}") for ending in ("-wal", "-journal")]
     pending = [journal for journal in journals if journal.is_file() and journal.stat().st_size]

@@ -25,12 +25,12 @@ class Record(NamedTuple):
     time: int  # when it was recorded, in nanoseconds
     data: bytes | memoryview
     file: Path
-    publish_time: int = 0  # these two are MCAP's
+    publish_time: int = 0  # only MCAP has this and `sequence`
     sequence: int = 0
 
 
 class BagFile(Protocol):
-    """One storage file. Making it surveys the file, or raises InputError."""
+    """One storage file. The constructor reads its topics and counts, or raises InputError."""
 
     path: Path
     topics: list[Topic]

@@ -22,7 +22,7 @@ class _Item:
 
 def enhance_photos(paths: list[tuple[Path, Path]], root: Path, name: str, run: Run, progress: Progress) -> None:
     """Enhance each (source, target). They are counted under `name`; one that fails is left out."""
-    # One photo cannot tell a 12-bit sensor from a dark scene.
+    # The bit depth is not detected, because in one photo a 12-bit sensor looks like a dark scene.
     bits = SignificantBits(run.options.significant_bits or 16)
 
     def read(item: _Item) -> None:
@@ -31,7 +31,7 @@ def enhance_photos(paths: list[tuple[Path, Path]], root: Path, name: str, run: R
     def enhance(item: _Item) -> None:
         assert item.photo
         before = item.photo.pixels if item.photo.is_stretched else bits.expand(item.photo.pixels)
-        item.photo.pixels = enhancer(before)
+        item.photo.pixels = run.enhancer(before)
         label = str(item.source.relative_to(root))
         run.show(View(name, None, before, item.photo.pixels, label, item.photo.orientation))
 
@@ -44,7 +44,7 @@ def enhance_photos(paths: list[tuple[Path, Path]], root: Path, name: str, run: R
 
     items = (_Item(source, target) for source, target in paths)
     stages = (_guarded(read), CODEC_THREADS), (_guarded(enhance), 1), (_guarded(write), CODEC_THREADS)
-    with run.enhancer() as enhancer, pipeline(items, *stages) as results:
+    with pipeline(items, *stages) as results:
         for done, item in enumerate(results, 1):
             if item.error:
                 run.outcome.problems.append(f"{item.source}: {item.error}")

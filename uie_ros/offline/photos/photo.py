@@ -47,7 +47,7 @@ def read_photo(path: Path) -> Photo:
 
 
 def _refuse_several_pages(header: Image.Image) -> None:
-    """Writing only the first would lose the others. A JPEG's or a TIFF's own previews do not count."""
+    """Writing only the first page would lose the others. A JPEG's or a TIFF's own previews do not count."""
     if header.format == "TIFF":
         pages = sum(
             not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1 for page in ImageSequence.Iterator(header)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 506, 10, 180
-_MOST_DOTS = 40  # with more points than this, the line says enough
+_MOST_DOTS = 40  # a line with more points than this gets no dots
 
 
 def chart(title: str, positions: np.ndarray, before: np.ndarray, after: np.ndarray, unit: str) -> str:

@@ -43,7 +43,7 @@ class _Source:
         self.scores: EvenSamples[tuple[float, dict[str, float]]] = EvenSamples(_MOST_SCORES)
 
 
-class Report:
+class HtmlReport:
     def __init__(self, title: str, settings: str) -> None:
         self._title, self._settings = title, settings
         self._sources: dict[str, _Source] = {}

@@ -8,8 +8,9 @@ import numpy as np
 from uie_ros.offline.options import Options
 from uie_ros.offline.review.pictures import for_display
 from uie_ros.offline.run import View
-from uie_ros.offline.video.colour import Colour
-from uie_ros.offline.video.encoder import Encoder, open_output
+from uie_ros.offline.video import open_output
+from uie_ros.video.colour import Colour
+from uie_ros.video.encoder import Encoder
 
 _LARGEST_HALF = (1920, 1080)
 _TICKS_A_SECOND = 1000
@@ -20,7 +21,7 @@ class SideBySide:
 
     def __init__(self, path: Path, options: Options) -> None:
         self._container = open_output(path)
-        self._options = options
+        self._coding = options.codec, options.crf
         self._encoder: Encoder | None = None
         self._source = ""
         self._half = _LARGEST_HALF
@@ -47,7 +48,7 @@ class SideBySide:
         self._source, self._start = view.source, view.seconds or 0
         size = 2 * width, self._half[1]
         time_base = Fraction(1, _TICKS_A_SECOND)
-        self._encoder = Encoder(self._container, size, Colour.untagged(*size), Fraction(30), time_base, self._options)
+        self._encoder = Encoder(self._container, size, Colour.untagged(*size), Fraction(30), time_base, *self._coding)
         self._encoder.start()
         return self._encoder
 

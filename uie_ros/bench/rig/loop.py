@@ -10,14 +10,14 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
-from uie_ros.ros.rig.child import ChildNode
-from uie_ros.ros.rig.probe import Probe
+from uie_ros.bench.rig.child import ChildNode
+from uie_ros.bench.rig.probe import Probe
 
 Item = TypeVar("Item")
 
 
 def paced(items: Iterable[Item], rate: float) -> Iterator[Item]:
-    """Yield items on a camera's beat. After a stall it carries on, as a camera does, with no burst."""
+    """Yield items at a steady rate. After a stall it carries on, as a camera does, with no burst."""
     due = time.monotonic()
     for item in items:
         time.sleep(max(0.0, due - time.monotonic()))
@@ -59,7 +59,7 @@ class Loop:
 
 
 def send_to_all(loops: list[Loop], message: Any) -> None:
-    """Send one picture from each eye, with one stamp."""
+    """Send one picture from each camera, with one stamp."""
     stamp = loops[0].now()
     for loop in loops:
         loop.send(message, stamp)

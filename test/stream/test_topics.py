@@ -1,6 +1,6 @@
 import pytest
 
-from uie_ros.frames import OutputTopics, camera_info_topic, output_topics
+from uie_ros.stream.topics import OutputTopics, camera_info_topic, output_topics
 
 
 @pytest.mark.parametrize(

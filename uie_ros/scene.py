@@ -1,4 +1,4 @@
-"""A synthetic frame to time things on."""
+"""A synthetic frame for timing a backend and for checking an engine."""
 
 import cv2
 import numpy as np

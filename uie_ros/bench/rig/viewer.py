@@ -9,7 +9,7 @@ from typing import Any
 
 from sensor_msgs.msg import Image
 
-from uie_ros.ros.rig.probe import Probe, wait_until
+from uie_ros.bench.rig.probe import Probe, wait_until
 
 
 @dataclass(frozen=True)

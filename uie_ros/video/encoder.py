@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import cv2
@@ -13,9 +12,7 @@ from PIL import Image
 
 from uie_ros.errors import InputError
 from uie_ros.frames import to_8bit
-from uie_ros.offline.kinds import kind_of
-from uie_ros.offline.options import Options
-from uie_ros.offline.video.colour import BT601, RGB, Colour, Converter
+from uie_ros.video.colour import BT601, RGB, Colour, Converter
 
 _TUNING = {
     "libx264": {"preset": "fast"},
@@ -31,12 +28,6 @@ def encoder_settings(codec: str, crf: int) -> dict[str, str]:
     return {"crf": str(crf), **_TUNING.get(codec, {})} if codec.startswith(_HAVE_CRF) else {}
 
 
-def open_output(path: Path) -> OutputContainer:
-    if kind_of(path) != "video":
-        raise InputError(f"{path.name} is not a video's name; end it in .mp4, .mkv, .mov or .webm")
-    return av.open(str(path.absolute()), "w")
-
-
 class Encoder:
     def __init__(
         self,
@@ -45,16 +36,17 @@ class Encoder:
         colour: Colour,
         rate: Fraction,
         time_base: Fraction,
-        options: Options,
+        codec: str | None,
+        crf: int,
     ) -> None:
         self._container = container
         self._last_pts: int | None = None
         self._written = 0
         self._durations: dict[int, int] = {}
-        name = options.codec or _default_codec(container.format.name, colour.deep)
+        name = codec or _default_codec(container.format.name, colour.deep)
         try:
             pixel_format = _pixel_format(av.Codec(name, "w"), size, colour.deep)
-            stream = container.add_stream(name, rate, encoder_settings(name, options.crf))
+            stream = container.add_stream(name, rate, encoder_settings(name, crf))
         except ValueError as error:
             raise InputError(f"cannot write {name} video into {container.format.name}: {error}") from error
         assert isinstance(stream, av.VideoStream)
@@ -92,12 +84,12 @@ class Encoder:
             ) from error
 
     def convert(self, bgr: np.ndarray) -> av.VideoFrame:
-        """The part of encoding that another thread can do."""
+        """Convert to the encoder's pixel format. This may run on another thread than `write`."""
         pixel_format = self.stream.codec_context.format.name  # type: ignore[union-attr]
         return _paletted(bgr) if pixel_format == "pal8" else self._converter.from_bgr(bgr, pixel_format)
 
     def write(self, frame: av.VideoFrame, pts: int, duration: int = 0) -> None:
-        """Times are in the time base. One that does not advance, as in a damaged stream, is nudged on."""
+        """Times are in the time base. One that does not advance, as in a damaged stream, is moved on by a tick."""
         self._last_pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)
         frame.pts, frame.time_base = self._last_pts, self._time_base
         self._durations[self._last_pts] = duration

@@ -11,13 +11,13 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 
-from uie_ros.enhancer import Enhancer
 from uie_ros.errors import InputError, ModelError
+from uie_ros.offline.kinds import kind_of
 from uie_ros.offline.pipeline import pipeline
 from uie_ros.offline.run import Progress, Run, View
-from uie_ros.offline.video.colour import Colour, Converter
-from uie_ros.offline.video.encoder import Encoder, open_output
-from uie_ros.offline.video.reading import first_frame, open_video, picture_stream
+from uie_ros.video.colour import Colour, Converter
+from uie_ros.video.encoder import Encoder
+from uie_ros.video.reading import first_frame, open_video, picture_stream
 
 _EXIF_ORIENTATION = {90: 8, 180: 3, 270: 6}  # by anticlockwise rotation
 _MISSING_END = 1.0  # seconds by which a file may fall short of the length that it states
@@ -29,12 +29,18 @@ class _Picture(NamedTuple):
     duration: int
 
 
+def open_output(path: Path) -> OutputContainer:
+    if kind_of(path) != "video":
+        raise InputError(f"{path.name} is not a video's name; end it in .mp4, .mkv, .mov or .webm")
+    return av.open(str(path.absolute()), "w")
+
+
 def enhance_video(source: Path, target: Path, name: str, run: Run, progress: Progress) -> None:
     """`name` tells this video from others in the same run; it is empty when there are none."""
     first = first_frame(source)
     try:
-        with open_video(source) as reader, open_output(target) as writer, run.enhancer() as enhancer:
-            job = _VideoJob(reader, writer, first, name or source.name, run, enhancer)
+        with open_video(source) as reader, open_output(target) as writer:
+            job = _VideoJob(reader, writer, first, name or source.name, run)
             # FFmpeg decodes and encodes on threads of its own.
             with pipeline(job.pictures(progress), (job.enhance, 1)) as pictures:
                 for picture in pictures:
@@ -48,16 +54,10 @@ def enhance_video(source: Path, target: Path, name: str, run: Run, progress: Pro
 
 class _VideoJob:
     def __init__(
-        self,
-        reader: InputContainer,
-        writer: OutputContainer,
-        first: av.VideoFrame,
-        name: str,
-        run: Run,
-        enhancer: Enhancer,
+        self, reader: InputContainer, writer: OutputContainer, first: av.VideoFrame, name: str, run: Run
     ) -> None:
         self._reader, self._writer = reader, writer
-        self._name, self._run, self._enhancer = name, run, enhancer
+        self._name, self._run, self._enhancer = name, run, run.enhancer.new_stream()
         self._stream = stream = picture_stream(reader)
         stream.codec_context.thread_type = "AUTO"
         size = first.width, first.height
@@ -72,7 +72,7 @@ class _VideoJob:
         self._converter = Converter(colour, size)
         self._before: np.ndarray | None = None
         self._after: np.ndarray | None = None
-        self.encoder = Encoder(writer, size, colour, rate, self._time_base, run.options)
+        self.encoder = Encoder(writer, size, colour, rate, self._time_base, run.options.codec, run.options.crf)
         self._copy_description(first)
         self._copies = {other.index: self._copy(other) for other in reader.streams if other is not stream}
         self.encoder.start()
@@ -94,7 +94,7 @@ class _VideoJob:
         container = self._writer.format.name
         if stream.type == "data" and "timecode" in stream.metadata:
             return None  # the muxer makes this track anew, from the picture's timecode
-        try:  # only writing a header tells
+        try:  # only writing a header shows whether the format can hold the track
             with av.open(io.BytesIO(), "w", format=container) as trial:
                 trial.add_stream_from_template(stream, opaque=True)
                 trial.start_encoding()

@@ -1,11 +1,11 @@
-"""Measuring and limiting rates. Both use the monotonic clock: sim time may be zero, paused or reversed."""
+"""Measures rates by the monotonic clock, because sim time may be zero, paused or reversed."""
 
 import math
 import time
 from collections import deque
 
 
-class Meter:
+class RateMeter:
     """Counts events in all, and over the last `window` seconds. One thread adds; any may read."""
 
     def __init__(self, window: float) -> None:
@@ -35,19 +35,3 @@ class Meter:
     def _in_window(self) -> list[tuple[float, float]]:
         start = time.monotonic() - self.window
         return [event for event in self._events.copy() if event[0] >= start]
-
-
-class Pace:
-    """Picks frames so that their average rate is at most the one asked for."""
-
-    def __init__(self) -> None:
-        self._last = -math.inf
-
-    def due(self, rate: float) -> bool:
-        now = time.monotonic()
-        if rate == 0 or now - self._last < 1 / rate:
-            return False
-        # Keep to the beat, or 10 Hz picked from 30 Hz with jitter would come out as 7.5.
-        on_beat = self._last + 1 / rate
-        self._last = on_beat if now - on_beat < 1 / rate else now
-        return True

@@ -1,4 +1,4 @@
-"""A long, troubled 1080p dive: `python -m uie_ros.ros.rig.soak --seconds 600`.
+"""A long, troubled 1080p dive: `python -m uie_ros.bench.soak --seconds 600`.
 
 Bad frames, size changes, parameter changes and camera restarts are mixed in. The node must keep publishing,
 and its memory must be flat after the first minute.
@@ -17,12 +17,12 @@ import numpy as np
 import typer
 from sensor_msgs.msg import CompressedImage, Image
 
+from uie_ros.bench.rig.child import ChildNode
+from uie_ros.bench.rig.loop import Loop, paced, settle, wait_for_frame
+from uie_ros.bench.rig.probe import Probe, image_message, values_of
 from uie_ros.memory import keep_freed_memory
 from uie_ros.model import shipped_models
 from uie_ros.ros.dds import confine_to_this_host
-from uie_ros.ros.rig.child import ChildNode
-from uie_ros.ros.rig.loop import Loop, paced, settle, wait_for_frame
-from uie_ros.ros.rig.probe import Probe, image_message, values_of
 
 RATE = 30
 _NODE = "/soak/enhance_node"
@@ -43,7 +43,7 @@ def soak(seconds: int, on_second: Callable[[list[Second]], None]) -> tuple[list[
     usual, odd = _picture((1080, 1920, 3)), [_picture(shape) for shape in _ODD_SHAPES]
     bad = [Image(height=1080, width=1920, step=5760, encoding=name) for name in ("bgr8", "32FC1", "sonar")]
     history: list[Second] = []
-    with closing(Probe()) as probe, closing(ChildNode("enhance_node", {"__ns": "/soak"}, {})) as node:
+    with closing(Probe()) as probe, closing(ChildNode("ros.enhance_node", {"__ns": "/soak"}, {})) as node:
         loop = Loop(probe, "/soak")
         probe.node.create_subscription(
             CompressedImage, "/soak/enhanced/preview/image/compressed", lambda _: None, 1, raw=True

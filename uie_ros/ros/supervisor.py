@@ -2,30 +2,27 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from uie_ros.correction.value import Correction
 from uie_ros.enhancer import Enhancer
 from uie_ros.frames import to_8bit
 from uie_ros.memory import return_freed_memory
 from uie_ros.model import load_model
-from uie_ros.ros.health import Report, describe
+from uie_ros.ros.health import Health, describe
 from uie_ros.ros.options import Options
 from uie_ros.ros.worker import Worker
-
-# Takes a frame, or a smaller copy, and an optional array to write into. Returns the 8-bit result.
-Render = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
+from uie_ros.stream.chain import Render, renderer
 
 _FIRST_RETRY, _SLOWEST_RETRY = 1.0, 30.0  # seconds
 
 
-class Corrector:
-    """A model that does not exist is refused. Any later failure is reported, and retried for ever."""
+class Supervisor:
+    """Refuses a model that does not exist. Any later failure is reported, and the model is loaded again."""
 
     def __init__(self, options: Options) -> None:
         load_model(options.model)
@@ -36,8 +33,8 @@ class Corrector:
         self._loading = False
         self._load_failure = ""
         self._frame_failure = ""
-        self._spoilt = False  # the frame in hand
-        self._failing = False  # the last one finished
+        self._this_failed = False
+        self._last_failed = False
         self._failed_frames = self._reported_failed_frames = self._failed_frames_at_load = 0
         self._retry_delay, self._retry_at = _FIRST_RETRY, 0.0
         self._load(self._wanted)
@@ -56,37 +53,37 @@ class Corrector:
             self._loader.put(self._wanted)
 
     @contextmanager
-    def correcting(self, frames: list[np.ndarray], stamp: float, options: Options) -> Iterator[list[Render]]:
-        """Advance the stream and give a way to render each frame. No model is swapped in meanwhile."""
+    def correcting(self, frames: list[np.ndarray], stamp: float, options: Options) -> Iterator[Render]:
+        """Advance the stream and give the function that renders its frames. No model is swapped in meanwhile."""
         with self._in_use:
-            self._spoilt = False
-            yield self._renderers(frames, stamp, options) or [to_8bit] * len(frames)
-            self._failing = self._spoilt
-            self._failed_frames += self._spoilt
+            self._this_failed = False
+            yield self._renderer(frames, stamp, options)
+            self._last_failed = self._this_failed
+            self._failed_frames += self._this_failed
 
     def reset(self) -> None:
         with self._in_use:
             if self._enhancer is not None:
                 self._enhancer.reset()
 
-    def inspect(self, report: Report) -> None:
+    def inspect(self, health: Health) -> None:
         enhancer = self._enhancer
         if enhancer is not None:
             backend = enhancer.backend
-            report.values.update(model=enhancer.model.name, backend=backend.name, backend_detail=backend.detail)
-        report.values["frames_failed"] = failed = self._failed_frames
+            health.values.update(model=enhancer.model.name, backend=backend.name, backend_detail=backend.detail)
+        health.values["frames_failed"] = failed = self._failed_frames
         failed_lately, self._reported_failed_frames = failed > self._reported_failed_frames, failed
 
         if enhancer is None:
-            report.error("Model failed", f"{self._load_failure}; the raw picture is passed on")
-        elif failed_lately or self._failing:
-            report.error("Model failed", f"{self._frame_failure}; the raw picture is passed on")
+            health.error("Model failed", f"{self._load_failure}; the raw picture is passed on")
+        elif failed_lately or self._last_failed:
+            health.error("Model failed", f"{self._frame_failure}; the raw picture is passed on")
         elif self._load_failure and self._running != self._wanted:
-            report.warn("Model not switched", f"{self._load_failure}; {enhancer.model.name} is still in use")
+            health.warn("Model not switched", f"{self._load_failure}; {enhancer.model.name} is still in use")
 
     def maintain(self) -> None:
         """Load the model again if it could not start, or if it has begun to fail on frames."""
-        if self._running != self._wanted or (self._failing and self._failed_frames > self._failed_frames_at_load):
+        if self._running != self._wanted or (self._last_failed and self._failed_frames > self._failed_frames_at_load):
             self._retry()
         else:
             self._retry_delay = _FIRST_RETRY
@@ -96,33 +93,29 @@ class Corrector:
         self._loader.close()
         self._install(None)
 
-    def _renderers(self, frames: list[np.ndarray], stamp: float, options: Options) -> list[Render]:
+    def _renderer(self, frames: list[np.ndarray], stamp: float, options: Options) -> Render:
         enhancer = self._enhancer
         if options.bypass:
-            return []
+            return to_8bit
         if enhancer is None:
-            self._spoilt = True
-            return []
+            self._this_failed = True
+            return to_8bit
         enhancer.strength, enhancer.contrast = options.strength, options.contrast
         enhancer.smoothing, enhancer.freeze = options.smoothing, options.freeze
         try:
-            return [partial(self._render, enhancer, enhancer.estimate(frames, stamp))] * len(frames)
+            return partial(self._render, enhancer, renderer(enhancer, frames, stamp))
         except Exception as error:  # whatever a backend raises, the pilot must still see
-            self._spoilt, self._frame_failure = True, describe(error)
-            return []
+            self._this_failed, self._frame_failure = True, describe(error)
+            return to_8bit
 
-    def _render(
-        self, enhancer: Enhancer, correction: Correction, picture: np.ndarray, out: np.ndarray | None
-    ) -> np.ndarray:
+    def _render(self, enhancer: Enhancer, render: Render, picture: np.ndarray, out: np.ndarray | None) -> np.ndarray:
         with self._in_use:
             if enhancer is not self._enhancer:
-                raise Superseded
+                raise ModelReplaced
             try:
-                if picture.dtype == np.uint8:
-                    return enhancer.apply(picture, correction, out)
-                return to_8bit(enhancer.apply(picture, correction), out)
+                return render(picture, out)
             except Exception as error:
-                self._spoilt, self._frame_failure = True, describe(error)
+                self._this_failed, self._frame_failure = True, describe(error)
                 return to_8bit(picture, out)
 
     def _retry(self) -> None:
@@ -159,7 +152,7 @@ class Corrector:
         return_freed_memory()
 
 
-class Superseded(Exception):
+class ModelReplaced(Exception):
     """A `Render` was kept past its frame, and its model has since been replaced."""
 
 

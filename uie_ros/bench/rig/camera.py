@@ -14,8 +14,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
+from uie_ros.bench.rig.loop import paced
 from uie_ros.ros.dds import without_profile
-from uie_ros.ros.rig.loop import paced
 
 _QUEUE_DEPTH = 100  # usb_cam's, which lets the most delay build up
 

@@ -29,7 +29,7 @@ def from_bgr(bgr: np.ndarray, matrix: int, full_range: bool) -> av.VideoFrame:
 
 
 def _planes(frame: av.VideoFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """With their rows' padding."""
+    """Views of the Y, U and V planes, including the padding at the end of each row."""
     y, u, v = (np.frombuffer(plane, np.uint8).reshape(plane.height, -1) for plane in frame.planes)  # type: ignore[call-overload]
     return y, u, v
 

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from uie_ros.offline.video import yuv420
+from uie_ros.video import yuv420
 
 RGB, BT709, UNSPECIFIED, BT601 = 0, 1, 2, 6  # FFmpeg's AVColorSpace
 
@@ -42,7 +42,7 @@ class Colour:
 
 
 class Converter:
-    """For one thread: it keeps FFmpeg's tables between frames."""
+    """Use it on one thread only, because it keeps FFmpeg's tables between frames."""
 
     def __init__(self, colour: Colour, size: tuple[int, int]) -> None:
         self._colour = colour
@@ -51,9 +51,9 @@ class Converter:
         self._reformatter = VideoReformatter()
 
     def to_bgr(self, frame: av.VideoFrame, spare: np.ndarray | None = None) -> np.ndarray:
-        """At the converter's size and depth, whatever the frame's. May reuse `spare`, an earlier result."""
+        """Return BGR at the converter's own size and depth. It may reuse `spare`, an earlier result."""
         own = Colour.of(frame)
-        if (frame.width, frame.height) == self._size and self._is_usual(frame.format.name, own):
+        if (frame.width, frame.height) == self._size and self._has_fast_path(frame.format.name, own):
             out = np.empty((frame.height, frame.width, 3), np.uint8) if spare is None else spare
             yuv420.to_bgr(frame, own.matrix, own.range == ColorRange.JPEG, out)
             return out
@@ -68,7 +68,7 @@ class Converter:
 
     def from_bgr(self, bgr: np.ndarray, pixel_format: str) -> av.VideoFrame:
         colour = self._colour
-        if self._is_usual(pixel_format, colour):
+        if self._has_fast_path(pixel_format, colour):
             return yuv420.from_bgr(bgr, colour.matrix, colour.range == ColorRange.JPEG)
         frame = av.VideoFrame.from_ndarray(bgr, "bgr48le" if colour.deep else "bgr24")
         frame.colorspace = colour.matrix  # which the result inherits
@@ -77,7 +77,7 @@ class Converter:
             frame, format=pixel_format, interpolation=_ACCURATE, dst_color_range=colour.range, threads=1
         )
 
-    def _is_usual(self, pixel_format: str, colour: Colour) -> bool:
+    def _has_fast_path(self, pixel_format: str, colour: Colour) -> bool:
         known = pixel_format in ("yuv420p", "yuvj420p") and colour.matrix in yuv420.LUMA_WEIGHTS
         return known and self._even and not self._colour.deep
 

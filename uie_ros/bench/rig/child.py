@@ -10,8 +10,8 @@ from typing import Any
 
 import psutil
 
+from uie_ros.bench.rig.probe import Result, wait_until
 from uie_ros.errors import UieError
-from uie_ros.ros.rig.probe import Result, wait_until
 
 _START_SECONDS = 600.0  # a first start may compile kernels or build an engine
 
@@ -26,11 +26,11 @@ def ros_arguments(remaps: Mapping[str, str], parameters: Mapping[str, Any]) -> l
 
 
 class ChildNode:
-    """Runs a module of `uie_ros.ros`, such as "enhance_node", and keeps what it prints."""
+    """Runs a module of this package, such as "ros.enhance_node", and keeps what it prints."""
 
     def __init__(self, module: str, remaps: Mapping[str, str], parameters: Mapping[str, Any]) -> None:
         self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115  (closed by `close`)
-        command = [sys.executable, "-m", f"uie_ros.ros.{module}", *ros_arguments(remaps, parameters)]
+        command = [sys.executable, "-m", f"uie_ros.{module}", *ros_arguments(remaps, parameters)]
         self.process = subprocess.Popen(command, stdout=self._log, stderr=subprocess.STDOUT)
 
     @property
@@ -38,7 +38,7 @@ class ChildNode:
         return Path(self._log.name).read_text(errors="replace").strip()
 
     def wait_until(self, condition: Callable[[], Result | None], what: str) -> Result:
-        """Wait for something that the node should do, or raise its last words."""
+        """Wait for something that the node should do, and raise with what it printed if it exits."""
 
         def while_alive() -> Result | None:
             if self.process.poll() is not None:

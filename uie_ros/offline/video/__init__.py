@@ -1,1 +1,0 @@
-"""Video files, through PyAV."""

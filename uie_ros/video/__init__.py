@@ -1,0 +1,1 @@
+"""Video decoding, encoding and colour conversion, through PyAV."""
