@@ -57,6 +57,7 @@ def test_doctor_reports_the_gpu_its_engines_and_their_speed(machine, uie):
     assert status == 0
     assert "Orin" in printed
     assert printed.count("agrees with the CPU") == printed.count("ms a frame") == 2
+    assert printed.count("GPU 1.00 ms, CPU 2.00 ms") == 2
 
 
 def test_doctor_fails_when_an_engine_does(machine, uie):

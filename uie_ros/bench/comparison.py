@@ -12,7 +12,7 @@ class Comparison:
     against: str
     theirs: float
     unit: str = "ms"
-    as_speedup: bool = False  # show theirs / ours rather than ours / theirs
+    as_speedup: bool = False  # This shows theirs / ours rather than ours / theirs.
 
     @property
     def ratio(self) -> float:

@@ -7,11 +7,11 @@ import numpy as np
 import onnxruntime
 
 from uie_ros.bench.comparison import Comparison
-from uie_ros.bench.enhancer import streaming
+from uie_ros.bench.enhancer import pan, streaming
 from uie_ros.enhancer import Enhancer
 from uie_ros.errors import ModelError
 from uie_ros.scene import scene
-from uie_ros.timing import median_ms
+from uie_ros.timing import mean_ms
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
 
@@ -23,7 +23,7 @@ def measure_peer(path: Path) -> Iterator[Comparison]:
     options.log_severity_level = 4
     try:
         session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
         raise ModelError(f"cannot load {path}: {error}") from error
     entry, *others = session.get_inputs()
     if others or len(entry.shape) != 4 or entry.type not in _TYPES:
@@ -47,5 +47,5 @@ def measure_peer(path: Path) -> Iterator[Comparison]:
     else:
         raise ModelError(f"{path} does not run on a {width}x{height} frame: {failure}")
     with Enhancer(backend="onnxruntime", threads=1) as enhancer:
-        ours, theirs = median_ms(streaming(enhancer, frame), lambda: session.run(None, inputs))
+        ours, theirs = mean_ms(streaming(enhancer, pan(width, height)), lambda: session.run(None, inputs))
     yield Comparison(f"Enhancer, {width}x{height}", ours, path.name, theirs, as_speedup=True)

@@ -11,6 +11,11 @@ from numba.core.registry import cpu_target
 
 BYTE, SHORT, INT, FLOAT = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.FloatType()
 
+# This is Numba's target, so NUMBA_CPU_NAME and NUMBA_CPU_FEATURES restrict the kernel too.
+_TRIPLE, _PROCESSOR, _SWITCHES = cpu_target.target_context.codegen().magic_tuple()
+_FEATURES = {switch[1:] for switch in _SWITCHES.split(",") if switch.startswith("+")}
+_TELLING_FEATURES = ("ssse3", "avx2", "fma", "avx512f", "avx512vbmi", "neon", "sve")
+
 
 class Vectors:
     """Portable code, which LLVM can lower for any processor. A subclass replaces what its processor does better."""
@@ -169,14 +174,17 @@ class Avx512(Vectors):
     rounding_multiply = "llvm.x86.avx512.pmul.hr.sw.512"
 
 
+def describe_target() -> str:
+    """The processor that Numba compiles for, and those of its features that decide the kernels' speed."""
+    features = ", ".join(feature for feature in _TELLING_FEATURES if feature in _FEATURES) or "no vector extensions"
+    return f"Numba compiles for {_PROCESSOR} ({features}), with the kernel's {NATIVE.name} code"
+
+
 def _for_this_processor() -> type[Vectors]:
-    """This follows Numba's target, so NUMBA_CPU_NAME and NUMBA_CPU_FEATURES restrict it too."""
-    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if triple.startswith(("aarch64", "arm64")):
+    if _TRIPLE.startswith(("aarch64", "arm64")):
         return Neon
-    if "+avx512vbmi" in features:
-        return Avx512
-    return Avx2 if "+avx2" in features else Ssse3 if "+ssse3" in features else Vectors
+    by_feature = {"avx512vbmi": Avx512, "avx2": Avx2, "ssse3": Ssse3}
+    return next((vectors for feature, vectors in by_feature.items() if feature in _FEATURES), Vectors)
 
 
 NATIVE = _for_this_processor()

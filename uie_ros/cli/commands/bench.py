@@ -10,6 +10,9 @@ def command(
     sections: Annotated[
         list[str] | None, typer.Argument(help=f"Any of {', '.join(SECTIONS)}; or all.  [default: enhancer]")
     ] = None,
+    clip: Annotated[
+        Path | None, typer.Option(help="A video whose frames the enhancer section uses, in place of generated ones.")
+    ] = None,
     peer: Annotated[
         list[Path] | None, typer.Option(help="An image-to-image ONNX file to time beside ours.", exists=True)
     ] = None,
@@ -19,16 +22,22 @@ def command(
 
     import cv2
 
+    from uie_ros.demo.footage import open_footage
     from uie_ros.errors import BackendError, InputError, missing_package
+    from uie_ros.render.vectors import describe_target
 
     asked = sections or ([] if peer else ["enhancer"])
     if unknown := set(asked) - {*SECTIONS, "all"}:
         raise InputError(f"there is no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)} or all")
     cv2.setNumThreads(1)
+    footage = clip and open_footage(clip).frames
+    if asked:
+        print(describe_target())
     for section in SECTIONS if "all" in asked else asked:
         print(f"# {section}")
         try:
-            for comparison in import_module(f"uie_ros.bench.{section}").measure():
+            measure = import_module(f"uie_ros.bench.{section}").measure
+            for comparison in measure(footage) if section == "enhancer" else measure():
                 print(comparison, flush=True)
         except (ModuleNotFoundError, BackendError) as error:
             if section in asked:
