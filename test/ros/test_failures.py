@@ -111,6 +111,15 @@ def test_reloading_does_not_wait_for_a_report(dive, murky, monkeypatch):
     wait_until(lambda: not np.array_equal(dive.enhance(murky), murky), "recovery", 20)
 
 
+def test_reloads_grow_rarer_while_a_slow_camera_s_frames_keep_failing(dive, murky, monkeypatch):
+    dive.start(**ON_CPU)
+    loads, initialise = [], Enhancer.__init__
+    monkeypatch.setattr(Enhancer, "__init__", lambda *a, **k: loads.append(time.monotonic()) or initialise(*a, **k))
+    monkeypatch.setattr("uie_ros.ros.supervisor.renderer", break_down)
+    wait_until(lambda: dive.enhance(murky).size and not time.sleep(0.7) and len(loads) >= 3, "three reloads", 60)
+    assert loads[2] - loads[1] > 3  # four seconds, after one and two
+
+
 def test_a_failed_switch_keeps_the_old_model(dive, murky, monkeypatch):
     expected = dive.start(smoothing=0, **ON_CPU).enhance(murky)
     monkeypatch.setattr(CpuBackend, "__init__", break_down)

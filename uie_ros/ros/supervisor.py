@@ -85,7 +85,7 @@ class Supervisor:
         """Load the model again if it could not start, or if it has begun to fail on frames."""
         if self._running != self._wanted or (self._last_failed and self._failed_frames > self._failed_frames_at_load):
             self._retry()
-        else:
+        elif not self._last_failed:
             self._retry_delay = _FIRST_RETRY
             self._retry_at = time.monotonic() + _FIRST_RETRY  # one bad frame is no reason to reload
 
