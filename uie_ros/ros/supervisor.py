@@ -30,7 +30,6 @@ class Supervisor:
         self._running: dict[str, Any] = {}
         self._enhancer: Enhancer | None = None
         self._in_use = threading.RLock()
-        self._loading = False
         self._load_failure = ""
         self._frame_failure = ""
         self._this_failed = False
@@ -120,13 +119,12 @@ class Supervisor:
 
     def _retry(self) -> None:
         now = time.monotonic()
-        if now >= self._retry_at and not self._loading and not self._loader.waiting:
+        if now >= self._retry_at and not self._loader.busy:
             self._retry_delay = min(2 * self._retry_delay, _SLOWEST_RETRY)
             self._retry_at = now + self._retry_delay
             self._loader.put(self._wanted)
 
     def _load(self, arguments: dict[str, Any]) -> None:
-        self._loading = True
         enhancer = None
         try:
             enhancer = Enhancer(**arguments)
@@ -138,7 +136,6 @@ class Supervisor:
         else:
             self._install(enhancer, same_model=arguments["model"] == self._running.get("model"))
             self._running, self._load_failure = arguments, ""
-        self._loading = False
 
     def _install(self, enhancer: Enhancer | None, same_model: bool = False) -> None:
         with self._in_use:

@@ -19,6 +19,7 @@ class Worker(Generic[Job]):
         self._handle = handle
         self._capacity = capacity
         self._jobs: deque[tuple[Job, int]] = deque()
+        self._current: Job | None = None
         self._load = 0
         self._open = True
         self._changed = threading.Condition()
@@ -28,6 +29,10 @@ class Worker(Generic[Job]):
     @property
     def waiting(self) -> int:
         return len(self._jobs)
+
+    @property
+    def busy(self) -> bool:
+        return self._current is not None
 
     def put(self, job: Job, size: int = 1) -> int:
         """Queue a job, and return how many older ones were dropped for it."""
@@ -39,6 +44,8 @@ class Worker(Generic[Job]):
                 dropped += 1
             self._jobs.append((job, size))
             self._load += size
+            if not self.busy:  # it cannot be dropped now, even if the next comes before the thread wakes
+                self._current = self._pop()
             self._changed.notify()
         return dropped
 
@@ -58,9 +65,9 @@ class Worker(Generic[Job]):
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._jobs or not self._open)
-                if not self._open:
+                self._changed.wait_for(lambda: self.busy or not self._open)
+                if not self._open or self._current is None:
                     return
-                job = self._pop()
-            self._handle(job)
-            del job  # a frame is megabytes; do not hold it while waiting
+            self._handle(self._current)
+            with self._changed:
+                self._current = self._pop() if self._jobs else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from builtin_interfaces.msg import Time
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CompressedImage, Image
@@ -34,7 +35,7 @@ class Loop:
         self._kind = CompressedImage if compressed else Image
         self._last = b""
         leaf = "image/compressed" if compressed else "image"
-        self._camera = self._node.create_publisher(self._kind, f"{namespace}/{leaf}", qos_profile_sensor_data)
+        self._camera = self._advertise(f"{namespace}/{leaf}")
         self._node.create_subscription(self._kind, f"{namespace}/enhanced/{leaf}", self._receive, 5, raw=True)
 
     def now(self) -> Time:
@@ -50,7 +51,11 @@ class Loop:
     def restart_camera(self) -> None:
         topic = self._camera.topic
         self._probe.between_callbacks(self._node.destroy_publisher, self._camera)
-        self._camera = self._node.create_publisher(self._kind, topic, qos_profile_sensor_data)
+        self._camera = self._advertise(topic)
+
+    def _advertise(self, topic: str) -> Publisher:
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)  # a node's first subscription is reliable
+        return self._node.create_publisher(self._kind, topic, qos_profile_sensor_data, event_callbacks=quiet)
 
     def _receive(self, serialized: bytes) -> None:
         seconds, nanoseconds = struct.unpack_from("<iI", serialized, 4)  # the stamp opens the message
