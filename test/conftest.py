@@ -15,7 +15,7 @@ DATA = Path(os.environ.get("UIE_DATA", Path(__file__).resolve().parents[2] / "sh
 NO_DATA = f"the test data is not at {DATA}; set UIE_DATA"
 MAY_SKIP_IN_CI = ["GPU", "launch_ros is not installed", "net.core.rmem_max", NO_DATA]
 if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
-    MAY_SKIP_IN_CI.append("cv_bridge")  # it only works with numpy 1, so CI's oldest environment runs those
+    MAY_SKIP_IN_CI.append("cv_bridge")  # It only works with numpy 1, so CI's oldest environment runs those tests.
 
 # A robot has none of these, so a test that imports one skips there.
 OPTIONAL = "cuda|h5py|lightning|onnx|onnxscript|safetensors|skimage|tensorboard|tensorrt_rtx|torch"

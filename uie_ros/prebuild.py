@@ -18,7 +18,7 @@ def enhancer_on_gpu(
 ) -> Iterator[tuple[Enhancer, "TensorRTBackend"]]:
     """An Enhancer whose engines for such frames are built and checked. Raises BackendError otherwise."""
     with Enhancer(model, "tensorrt", resolution=resolution, device=device) as enhancer:
-        enhancer(frame)  # asks for exactly the engines that a node would
+        enhancer(frame)  # This asks for exactly the engines that a node would.
         backend = cast("TensorRTBackend", enhancer.backend)
         backend.wait()
         yield enhancer, backend

@@ -134,3 +134,11 @@ def test_replay_loses_no_frame_of_a_bag_and_then_ends(dive, record, stream):
 def test_replay_fails_if_the_bag_lacks_the_topic(dive, record, stream):
     bag = record({dive.topic("other"): stream()})
     assert "Is `image` a topic in the bag?" in failure("replay.launch.py", bag=bag, namespace=dive.namespace)
+
+
+def test_a_misspelt_parameter_in_the_file_is_named(dive, tmp_path):
+    (tmp_path / "dive.yaml").write_text("/**:\n  ros__parameters: {strenght: 0.5}\n")
+    with launched(dive, "enhance.launch.py", params_file=tmp_path / "dive.yaml") as launch:
+        line = next(line for line in launch.stdout if "strenght" in line or "No input" in line)
+        assert "strenght" in line
+        assert "strength" in line

@@ -11,7 +11,7 @@ import numpy as np
 from uie_ros.errors import InputError
 from uie_ros.metrics.pixels import as_bgr8
 
-MAX_PSNR = 100.0  # what identical images score, so that means and JSON stay finite
+MAX_PSNR = 100.0  # Identical images score this, so that means and JSON stay finite.
 
 _WINDOW = 11
 _STRIP_ROWS = 64

@@ -46,7 +46,7 @@ def chroma_sums(lab: np.ndarray, lightness_counts: np.ndarray) -> tuple[float, f
     for i in range(lab.size // 3):
         lightness, a, b = np.float32(lab[3 * i]), np.float32(lab[3 * i + 1]), np.float32(lab[3 * i + 2])
         squared = a * a + b * b
-        chroma += np.sqrt(np.float64(squared))  # the root in the score magnifies float32's error on flat images
+        chroma += np.sqrt(np.float64(squared))  # The score's root would magnify float32's error on flat images.
         saturation += np.sqrt(squared / (squared + lightness * lightness))
     for i in range(lab.size // 3):
         lightness_counts[lab[3 * i]] += 1

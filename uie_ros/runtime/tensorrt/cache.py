@@ -42,7 +42,7 @@ class CacheEntry:
     def write(self, engine: bytes) -> None:
         """Replace the file in one step, and drop those unused for longest. Needs `turn_to_build`."""
         write_cached(self.path, self._key, engine)
-        # Spared by name, not by age, because a Jetson without a clock battery starts in 1970.
+        # The new file is spared by name, not by age, because a Jetson without a clock battery starts in 1970.
         others = [path for path in self.path.parent.glob("*.engine") if path != self.path]
         for path in sorted(others, key=lambda path: -path.stat().st_mtime)[MAX_FILES - 1 :]:
             path.unlink()
@@ -52,7 +52,7 @@ class CacheEntry:
 def turn_to_build(cancelled: threading.Event) -> Iterator[None]:
     """Let one thread of one process build at a time: builders time the GPU, and each needs much memory."""
     with ExitStack() as stack:
-        with suppress(OSError):  # without a writable cache there is nothing to share
+        with suppress(OSError):  # Without a writable cache there is nothing to share.
             cache_folder().mkdir(parents=True, exist_ok=True)
             lock = stack.enter_context((cache_folder() / "lock").open("w"))
             while not _acquire(lock.fileno()):

@@ -60,9 +60,9 @@ def compile_engine(trt: ModuleType, graph: bytes, shapes: Shapes, precision: str
 
 
 def main(module: str, device: str, shapes: str, precision: str, graph: str, engine: str) -> None:
-    os.nice(10)  # the video comes first
+    os.nice(10)  # The video comes first.
     try:
-        if int(device):  # a process starts on GPU 0
+        if int(device):  # A process starts on GPU 0.
             from uie_ros.runtime.tensorrt.cuda import select_device
 
             select_device(int(device))

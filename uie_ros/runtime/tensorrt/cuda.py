@@ -22,10 +22,10 @@ def call(name: str, *arguments: Any) -> Any:
     """Call a function of the CUDA runtime, check its status and return its result, if it has one."""
     try:
         status, *results = getattr(cudart, name)(*arguments)
-    except RuntimeError as error:  # how the 12.6 bindings say that there is no driver
+    except RuntimeError as error:  # This is how the 12.6 bindings say that there is no driver.
         raise BackendError(f"{name} failed: {error}") from error
     if status != cudart.cudaError_t.cudaSuccess:
-        cudart.cudaGetLastError()  # or the next call that looks would report this failure again
+        cudart.cudaGetLastError()  # Otherwise the next call that looks would report this failure again.
         raise BackendError(f"{name} failed: {status.name}")
     return results[0] if results else None
 

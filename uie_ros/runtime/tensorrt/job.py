@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Shapes = tuple[tuple[str, tuple[int, ...]], ...]
-PRECISIONS = ("fp16", "fp32")  # in the order they are tried
-NAN_WITNESS = "nan_witness"  # a second output of image heads, whose picture of bytes cannot show a NaN
+PRECISIONS = ("fp16", "fp32")  # They are tried in this order.
+NAN_WITNESS = "nan_witness"  # Image heads get this second output, because a picture of bytes cannot show a NaN.
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ class Runner:
         self._graph: Callable[[], None] | None = None
         try:
             self._load(gpu.trt, serialized)
-            self._enqueue()  # a first run initializes things that must not be recorded
+            self._enqueue()  # A first run initializes things that must not be recorded.
             self._stream.synchronize()
-            with suppress(BackendError):  # some engines cannot be captured, and are enqueued each time
+            with suppress(BackendError):  # Some engines cannot be captured, and are enqueued each time.
                 self._graph = self._stream.capture(self._enqueue)
         except BaseException:
             self.close()

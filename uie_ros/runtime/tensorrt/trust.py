@@ -19,7 +19,7 @@ def agreement_db(run: native.Run, job: Job, model: Model) -> float:
     frame = check_frame(*job.size)
     inputs = inputs_for(job, frame)
     result = run(inputs)
-    # A backend of its own, because the stream's is busy on another thread.
+    # This needs a backend of its own, because the stream's is busy on another thread.
     with closing(CpuBackend(model, 1)) as cpu:
 
         def corrected(grid: np.ndarray) -> np.ndarray:
@@ -33,8 +33,8 @@ def agreement_db(run: native.Run, job: Job, model: Model) -> float:
             pictures = corrected(result), corrected(cpu.run(inputs))
         else:
             pictures = result[0], np.empty_like(frame)
-            native.restore(cpu.run, model, frame, inputs["mix"], pictures[1])  # refuses if memory is short
-    return min(cv2.PSNR(*pictures), 99.0)  # OpenCV calls equal pictures 361 dB
+            native.restore(cpu.run, model, frame, inputs["mix"], pictures[1])  # This refuses if memory is short.
+    return min(cv2.PSNR(*pictures), 99.0)  # OpenCV calls equal pictures 361 dB.
 
 
 def check_frame(width: int, height: int) -> np.ndarray:
