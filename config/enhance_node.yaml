@@ -11,8 +11,9 @@
 
     # The picture
     strength: 1.0             # 0 to 1; 0 returns the input exactly
-    contrast: 0.65            # 0 to 1; how far each channel is stretched to the full range
+    contrast: -1.0            # 0 to 1 adds contrast to the network's own result; -1 takes the model's default
     smoothing: 0.5            # seconds over which the correction is averaged; 0 is off
+    mask: ""                  # an image of any size that is black where the estimate must not look
     freeze: false             # hold the present correction, as for a survey line
     bypass: false             # publish the camera's picture uncorrected
 

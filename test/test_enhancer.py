@@ -111,8 +111,8 @@ def test_nan_from_the_model_is_an_error_that_leaves_the_stream_clean(monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(failing.backend, "run", lambda _: np.full((3, 4, 16, 16), np.nan, np.float32))
         with pytest.raises(ModelError, match="NaN"):
-            failing(FRAME, 0.03)
-    np.testing.assert_array_equal(failing(FRAME + 2, 0.06), healthy(FRAME + 2, 0.06))
+            failing(FRAME, 0.2)
+    np.testing.assert_array_equal(failing(FRAME + 2, 0.25), healthy(FRAME + 2, 0.25))
 
 
 @pytest.mark.parametrize(

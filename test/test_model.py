@@ -8,7 +8,7 @@ from uie_ros.resources import share_path
 
 
 def test_shipped_models_say_what_they_are_and_how_they_were_made():
-    assert shipped_models() == ["dbfnet", "dbfnet-image", "kln", "kln-image"]
+    assert shipped_models() == ["dbfnet", "dbfnet-image", "kln", "kln-image", "kln-lsui"]
     for model in map(load_model, shipped_models()):
         assert model.head == ("image" if model.name.endswith("-image") else "grid")
         assert len(model.graph) <= 8_000_000
@@ -55,4 +55,4 @@ def test_other_files_are_explained(model, message):
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     with pytest.raises(ModelError, match="upgrade"):
-        check_format(2, tmp_path)
+        check_format(3, tmp_path)

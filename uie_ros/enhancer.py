@@ -13,6 +13,7 @@ from uie_ros.correction.estimator import Estimator
 from uie_ros.correction.fit import fit_tone
 from uie_ros.correction.grid import IDENTITY, blend
 from uie_ros.correction.history import History
+from uie_ros.correction.mask import load_mask
 from uie_ros.correction.value import Correction
 from uie_ros.errors import InputError
 from uie_ros.model import Model, load_model
@@ -32,27 +33,31 @@ class Enhancer:
     """
 
     # With slots, a misspelt setting is an error, and not a new attribute.
-    __slots__ = ("__weakref__", "_estimator", "_history", "_native", "_renderer", "freeze", *_CONTROLS)
+    __slots__ = ("__weakref__", "_estimator", "_history", "_native", "_renderer", "_sampler", "freeze", *_CONTROLS)
 
     def __init__(
         self,
         model: str | Path = settings.DEFAULT_MODEL,
         backend: str = "auto",
         strength: float = settings.STRENGTH.default,
-        contrast: float = settings.CONTRAST.default,
+        contrast: float | None = None,
         smoothing: float = settings.SMOOTHING.default,
         threads: int | None = None,
         resolution: str = "fitted",
         device: int = 0,
+        mask: str | Path | np.ndarray | None = None,
     ) -> None:
-        self.strength, self.contrast, self.smoothing, self.freeze = strength, contrast, smoothing, False
+        self.strength, self.smoothing, self.freeze = strength, smoothing, False
         if resolution not in settings.RESOLUTIONS:
             raise InputError(f"resolution must be {' or '.join(settings.RESOLUTIONS)}, not {resolution!r}")
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}")
         loaded = load_model(model)
+        self.contrast = loaded.contrast if contrast is None else contrast
+        visible = None if mask is None else load_mask(mask)
         self._native = resolution == "native" and loaded.gives_image
         self._estimator = Estimator(loaded, open_backend(loaded, backend, threads, device))
+        self._sampler = self._estimator.sampler(visible)
         self._history = History()
         self._renderer = Renderer(loaded, self.backend)
 
@@ -81,19 +86,24 @@ class Enhancer:
         """Enhance both cameras of a stereo pair with one correction."""
         left, right = _checked(left), _checked(right)
         correction = self.estimate([left, right], stamp)
-        return self.apply(left, correction), self.apply(right, correction)
+        return self.apply(left, correction.for_camera(0)), self.apply(right, correction.for_camera(1))
 
     def estimate(self, frames: Sequence[np.ndarray], stamp: float | None = None) -> Correction:
         """The cheap half of a call: the one correction that simultaneous frames share."""
         if stamp is not None and not math.isfinite(stamp):
             raise InputError(f"stamp must be a finite number of seconds, not {stamp}")
-        estimate = self._estimator.estimate([_checked(frame) for frame in frames])
-        grids = estimate.grids if stamp is None else self._history.add(estimate, stamp, self.smoothing, self.freeze)
-        grid = blend(grids[0], grids[1], self.contrast)
+        thumbnails = [self._sampler(_checked(frame)) for frame in frames]
+        if len({frame.ndim for frame in frames}) != 1:
+            raise InputError("frames that share a correction must be all colour or all mono")
+        if stamp is None:
+            estimate = self._estimator.estimate(thumbnails)
+        else:
+            estimate = self._history.add(self._estimator, thumbnails, stamp, self.smoothing, self.freeze)
+        grid = blend(estimate.grids[0], estimate.grids[1], self.contrast)
         mix = None
         if self._native and self.strength > 0:
-            mix = mix_for(fit_tone(estimate.predicted, grid, estimate.thumbnail.samples), self.strength)
-        return Correction(blend(IDENTITY, grid, self.strength), mix)
+            mix = mix_for(fit_tone(estimate.predicted, grid, thumbnails[0].samples), self.strength)
+        return Correction(blend(IDENTITY, grid, self.strength), mix, estimate.disparity)
 
     def apply(self, frame: np.ndarray, correction: Correction, out: np.ndarray | None = None) -> np.ndarray:
         """The full-size half of a call. It keeps no state, and `frame` may be a resized copy."""

@@ -17,8 +17,9 @@ import onnxruntime
 
 from uie_ros.errors import ModelError
 from uie_ros.resources import share_path
+from uie_ros.settings import CONTRAST
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION_KEY, CHECKSUM_KEY = "uie_ros", "uie_ros_sha256"
 BLANK_CHECKSUM = "0" * 64  # stands in the checksum's place while the file is hashed
 _LARGEST_FILE = 2**31  # ONNX's own limit
@@ -34,6 +35,9 @@ class Model:
     size: int  # side of the thumbnail, or of an image head's training pictures
     bytes_per_pixel: int  # working memory of an image head at native resolution
     card: dict[str, Any] = field(repr=False)  # recipe, data, terms, hardware
+    # Format 2 added these two. Their defaults describe every model of format 1.
+    bounded: bool = False  # whether its grids keep within limits by their form
+    contrast: float = CONTRAST.default  # the setting that gives its intended look
 
     @property
     def gives_image(self) -> bool:

@@ -13,6 +13,8 @@ GRID_CELLS = 16  # a correction is this many affine colour matrices across, and 
 MAX_NOISE_GAIN = 3.7  # under 4 by enough to leave room for rounding to whole levels
 
 JPEG_QUALITY = 95  # image_transport's default
+MAX_DARK_GAIN = 6.0  # the most that a bounded model amplifies a channel, where there is a scene to reveal
+LUMA = (0.114, 0.587, 0.299)  # the weights of blue, green and red in luminance
 
 MAX_SIDE = 16384
 MAX_PIXELS = 2**27  # 134 megapixels, four times an 8K frame
@@ -35,8 +37,10 @@ class Control:
 
 
 STRENGTH = Control("strength", 1.0, 0.0, 1.0, "Share of the correction to apply; 0 returns the input exactly.")
-CONTRAST = Control("contrast", 0.65, 0.0, 1.0, "How far to stretch each channel of the result to the full range.")
+# A model file may carry its own default for contrast.
+CONTRAST = Control("contrast", 0.65, 0.0, 1.0, "How much contrast to add to the network's own result.")
 SMOOTHING = Control("smoothing", 0.5, 0.0, 10.0, "Seconds over which a stream's correction is averaged; 0 is off.")
+MASK_DESCRIPTION = "An image of any size that is black where the estimate must not look, such as at an arm."
 
 
 def check_size(width: int, height: int) -> None:

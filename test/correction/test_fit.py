@@ -3,7 +3,7 @@ import numpy as np
 
 from uie_ros.correction.fit import fit_grid, fit_tone
 from uie_ros.correction.grid import IDENTITY
-from uie_ros.correction.thumbnail import make_thumbnail
+from uie_ros.correction.thumbnail import Sampler
 from uie_ros.render.kernel import apply_grid
 from uie_ros.scene import scene
 
@@ -29,4 +29,4 @@ def test_tone_is_recovered():
 def test_fine_stripes_do_not_alias_into_the_thumbnail():
     for width in (1024, 1920, 2048):
         stripes = np.tile(np.uint8([0, 255]), (1080, width // 2))
-        assert abs(make_thumbnail(stripes, 64).pixels.mean() - 0.5) < 0.05
+        assert abs(Sampler(64)(stripes).pixels.mean() - 0.5) < 0.05

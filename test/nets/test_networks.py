@@ -7,6 +7,7 @@ import torch
 
 from uie_ros.errors import InputError
 from uie_ros.nets import KLN, DBFNet
+from uie_ros.settings import MAX_DARK_GAIN
 from uie_ros.training.export import model_graph
 
 SMALL_DBFNET = {"width": 4, "modules": 1}
@@ -22,6 +23,7 @@ OPTIONS = [
     (DBFNet, {**SMALL_DBFNET, "fusion": "concat"}),
 ]
 CASES = [(kind, {**options, "head": head}) for kind, options in OPTIONS for head in ("image", "grid")]
+CASES += [(kind, {**options, "head": "bounded"}) for kind, options in (OPTIONS[0], OPTIONS[3])]
 CASES.append((KLN, {"width": 4, "levels": 1, "head": "image"}))
 
 
@@ -36,7 +38,7 @@ def network(request):
                 parameter.normal_(0, 0.1)
             elif ".weigh.0.bias" in name:  # or a four-unit ReLU may start dead
                 parameter.fill_(1)
-        if network.head == "image":
+        if not network.gives_grid:
             network.image_head.bias.fill_(0.5)  # clear of the clamp
     return network
 
@@ -45,7 +47,7 @@ def network(request):
 def test_any_size_goes_in(network, size):
     with torch.no_grad():
         result = network.eval()(torch.rand(2, 3, *size))
-    assert result.shape == ((2, 3, *size) if network.head == "image" else (2, 3, 4, 16, 16))
+    assert result.shape == ((2, 3, *size) if not network.gives_grid else (2, 3, 4, 16, 16))
     assert result.isfinite().all()
 
 
@@ -58,7 +60,7 @@ def test_gradients_reach_every_parameter(network):
 def test_export_matches_torch(network):
     session = onnxruntime.InferenceSession(model_graph(network, 64))
     rng = np.random.default_rng(0)
-    if network.head == "grid":
+    if network.gives_grid:
         bgr = rng.random((1, 3, 64, 64), np.float32)
         expected = network.eval()(torch.from_numpy(bgr).flip(1))[0].flip(0)[:, [2, 1, 0, 3]]
         np.testing.assert_allclose(session.run(None, {"thumbnail": bgr})[0], expected, atol=1e-4)
@@ -70,6 +72,23 @@ def test_export_matches_torch(network):
         mix = np.float32([[1, 0, 0], [0.5, 0.25, 0], [0.5, 0, 0.1]])
         expected = result * mix[:, 0] + frame * mix[:, 1] + 255 * mix[:, 2]
         np.testing.assert_allclose(session.run(None, {"frame": frame, "mix": mix})[0], expected, atol=0.51)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@torch.no_grad()
+def test_whatever_its_weights_a_bounded_head_keeps_its_limits(seed):
+    torch.manual_seed(seed)
+    network = KLN(width=4, head="bounded").eval()
+    for parameter in network.grid_head.parameters():
+        parameter.normal_(0, 0.25)
+    pictures = torch.rand(8, 3, 1, 1) ** 3 * torch.rand(8, 3, 64, 64)
+    pictures[0], pictures[1], pictures[2:5, 0] = 0, 1, 0
+    pictures[2:5, 1:] += 0.3
+    grids = network(pictures)
+    assert grids.isfinite().all()
+    assert grids[:, :, 3].max() <= 0  # so black stays black
+    assert grids[:, :, :3].abs().max() <= MAX_DARK_GAIN + 1e-4
+    assert grids[2:5, :, 0].abs().max() < 1.25  # where red is dead
 
 
 @pytest.mark.parametrize(("kind", "count"), [(KLN, 57_061_891), (DBFNet, 6_497_498)])

@@ -115,7 +115,7 @@ def test_reloads_grow_rarer_while_a_slow_camera_s_frames_keep_failing(dive, murk
     dive.start(**ON_CPU)
     loads, initialise = [], Enhancer.__init__
     monkeypatch.setattr(Enhancer, "__init__", lambda *a, **k: loads.append(time.monotonic()) or initialise(*a, **k))
-    monkeypatch.setattr("uie_ros.ros.supervisor.renderer", break_down)
+    monkeypatch.setattr("uie_ros.ros.supervisor.renderers", break_down)
     wait_until(lambda: dive.enhance(murky).size and not time.sleep(0.7) and len(loads) >= 3, "three reloads", 60)
     assert loads[2] - loads[1] > 3  # four seconds, after one and two
 

@@ -3,6 +3,7 @@
 import shutil
 import threading
 
+import cv2
 import numpy as np
 import pytest
 import yaml
@@ -184,3 +185,21 @@ def test_a_failed_configuration_is_reported_and_can_be_repaired(dive):
     assert level == 2
     assert dive.set(model="kln").successful
     assert change_state(dive, "configure")
+
+
+def test_a_mask_is_checked_and_takes_effect_while_frames_flow(dive, murky, tmp_path):
+    mask, covered = np.full((9, 16), 255, np.uint8), murky.copy()
+    mask[3:, 6:], covered[64:, 124:] = 0, (15, 100, 240)
+    cv2.imwrite(str(tmp_path / "arm mask.png"), mask)
+    dive.start(smoothing=0)
+    assert "cannot read mask absent.png" in dive.set(mask="absent.png").reason
+    assert dive.set(mask=str(tmp_path / "arm mask.png")).successful
+    expected = Enhancer(mask=mask)(covered)
+    assert not np.array_equal(Enhancer()(covered), expected)
+    wait_until(lambda: np.array_equal(dive.enhance(covered), expected), "the mask")
+
+
+@pytest.mark.parametrize("model", ["kln", "kln-lsui"])
+def test_contrast_defaults_to_the_model_s_own(dive, murky, model):
+    assert np.array_equal(dive.start(model=model, smoothing=0).enhance(murky), Enhancer(model)(murky))
+    assert "between 0 and 1" in dive.set(contrast=-0.5).reason

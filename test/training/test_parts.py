@@ -12,11 +12,17 @@ from uie_ros.model import load_model, shipped_models
 from uie_ros.nets import ApplyGrid
 from uie_ros.resources import share_path
 from uie_ros.scene import scene
+from uie_ros.settings import LUMA
 from uie_ros.training.dataset import choose_pairs
 from uie_ros.training.degrade import degrade
 from uie_ros.training.export import apply_graph
+from uie_ros.training.grid_losses import disturbance, excess_chroma_gain, excess_gain, overshoot
+from uie_ros.training.in_air import on_deck, submerged
+from uie_ros.training.look import finished
 from uie_ros.training.losses import Criterion, ssim
-from uie_ros.training.recipe import Augment, Data, Loss, load_recipe
+from uie_ros.training.obstructions import obstructed
+from uie_ros.training.open_water import from_unpaired
+from uie_ros.training.recipe import Augment, Data, Look, Loss, load_recipe
 from uie_ros.training.weights import load_weights
 
 
@@ -55,6 +61,7 @@ def test_paper_recipes_state_the_papers_set_up():
         ("batch=0", "batch: Input should be greater than 0"),
         ("loss={}", "no term of the loss"),
         ("data.train.4.limit=1", "no place for data.train.4.limit"),
+        ("data.air=[]", "data.air and augment.air together"),
         ("batch", "KEY=VALUE"),
     ],
 )
@@ -92,12 +99,55 @@ def test_the_perceptual_loss_reads_vgg_from_either_kind_of_file(tmp_path):
     assert result.grad.any()
 
 
-@pytest.mark.parametrize("kind", ["rehaze", "submerge", "clean", "open_water", "lamp", "grey"])
-def test_degraded_pictures_are_new_and_in_range(kind):
-    seen, reference = (tensor(scene(32, 32, seed)).numpy() for seed in (0, 1))
+MAKERS = {
+    **{
+        kind: lambda seen, reference, rng, kind=kind: degrade(seen, reference, Augment(**{kind: 1}), Look(), rng)
+        for kind in ("rehaze", "submerge", "clean", "open_water", "lamp", "grey")
+    },
+    "on deck": lambda seen, _, rng: on_deck(seen, rng),
+    "submerged": lambda seen, reference, rng: submerged(np.concatenate([seen[:1], reference[:1]]), 0.3, rng),
+    "unpaired": lambda seen, _, rng: from_unpaired(seen, rng),
+}
+
+
+@pytest.mark.parametrize("size", [16, 32])
+@pytest.mark.parametrize("kind", MAKERS)
+def test_degraded_pictures_are_new_and_in_range(kind, size):
+    seen, reference = (tensor(scene(size, size, seed)).numpy().repeat(2, 0) for seed in (0, 1))
     for seed in range(30):
-        made = degrade(seen, reference, Augment(**{kind: 1}), np.random.default_rng(seed))
+        made = MAKERS[kind](seen, reference, np.random.default_rng(seed))
         assert not np.array_equal(made[0], seen)
         for picture in made:
             assert (picture.shape, picture.dtype) == (seen.shape, np.float32)
             assert 0 <= picture.min() <= picture.max() <= 1
+
+
+def test_an_obstruction_leaves_what_it_calls_clear_nearly_alone():
+    thumbnail = tensor(scene(64, 64)).numpy()[0]
+    for seed in range(100):
+        copy, clear = obstructed(thumbnail, np.random.default_rng(seed))
+        assert not np.array_equal(copy, thumbnail)
+        assert 0 <= copy.min() <= copy.max() <= 1
+        assert np.median(np.abs(copy - thumbnail)[:, clear == 1]) < 1e-6
+
+
+def test_the_look_lifts_a_dark_picture_and_spares_a_bright_one_s_shadows():
+    picture = np.full((1, 3, 64, 64), 0.7, np.float32)
+    picture[..., :24] = 0.14
+    look = Look(shadows=0.3)
+    assert finished(picture, picture, look)[..., :4].mean() == pytest.approx(0.14)
+    dark = picture.clip(0, 0.2)
+    assert finished(dark, dark, look)[..., :4].mean() > 0.25
+    np.testing.assert_array_equal(finished(dark, dark, Look()), dark)
+
+
+def test_each_grid_loss_is_zero_until_its_fault_appears():
+    identity = torch.eye(3, 4)[None, :, :, None, None].expand(1, 3, 4, 16, 16)
+    grey = torch.cat([torch.tensor(LUMA[::-1]).expand(3, 3), torch.zeros(3, 1)], 1)[None, :, :, None, None]
+    assert excess_gain(3 * identity) == 0 < excess_gain(5 * identity)
+    assert excess_chroma_gain(identity + grey) == 0 < 0.9 < excess_chroma_gain(2 * identity - grey)
+    blue, neutral = torch.tensor([0.1, 0.3, 0.6]).reshape(1, 3, 1, 1), torch.full((1, 3, 1, 1), 0.4)
+    assert overshoot(blue, neutral, blue) == 0 < overshoot(blue.flip(1), neutral, blue)
+    changed, left = identity.clone(), torch.arange(16.0).lt(8).float().expand(1, 1, 16, 16)
+    changed[..., 8:] *= 2
+    assert disturbance(identity, changed, blue, left) == 0 < disturbance(identity, changed, blue, 1 - left)

@@ -71,6 +71,33 @@ def test_a_killed_run_ends_exactly_as_an_unbroken_one(
         train(load_recipe(str(recipe_file), ["seed=1"]), tmp_path, tmp_path / "broken", CPU)
 
 
+def test_the_vehicle_recipe_runs_from_the_plain_grid_model(uie, pairs, tmp_path):
+    singles = "[{folder: raw-890}]"
+    changes = [f"data={{train: [{{folder: .}}], air: {singles}, unpaired: {singles}}}", "epochs=4", "batch=6"]
+    uie("train", "kln", "--data", pairs, "--out", tmp_path / "run", *(f"--set={each}" for each in changes))
+    enhancer = Enhancer(tmp_path / "run" / "model.onnx")
+    assert (enhancer.model.bounded, enhancer.contrast) == (True, 0)
+    assert enhancer.model.card["started_from"] == load_weights("kln-lsui").card
+    with pytest.raises(SystemExit, match="leave network out"):
+        uie("train", "kln", "--data", pairs, "--out", tmp_path / "wide", "--set", changes[0], "--set=network.width=8")
+
+
+def test_a_fine_tuning_run_of_format_1_resumes_with_its_own_head(pairs, tmp_path, monkeypatch):
+    changes, step = ["epochs=4", "batch=4"], Learner.training_step
+    as_released = load_recipe("fine-tune", [*changes, "start_from=kln-lsui"])  # it was called kln then
+    train(as_released, pairs, tmp_path / "unbroken", CPU)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Learner, "training_step", lambda self, batch: step(self, batch) * (1 / (self.global_step < 5)))
+        train(as_released, pairs, tmp_path / "run", CPU)
+    checkpoint, recipe = tmp_path / "run" / "last.ckpt", tmp_path / "run" / "recipe.yaml"
+    stored = torch.load(checkpoint, weights_only=True)
+    del stored["format"]
+    torch.save(stored, checkpoint)
+    recipe.write_text(recipe.read_text().replace("kln-lsui", "kln"))
+    assert not train(load_recipe("fine-tune", changes), pairs, tmp_path / "run", CPU).config.bounded
+    torch.testing.assert_close(final_state(tmp_path / "run"), final_state(tmp_path / "unbroken"), rtol=0, atol=0)
+
+
 def test_two_processes_learn_what_one_does(recipe_file, tmp_path):
     # Without batch normalisation, sharing a batch out changes nothing but rounding.
     changes = [

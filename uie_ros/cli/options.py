@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,5 +12,6 @@ Backend = Annotated[str, typer.Option(help=f"One of: {', '.join(settings.BACKEND
 Resolution = Annotated[str, typer.Option(help=f"For image-head models: {' or '.join(settings.RESOLUTIONS)}.")]
 Device = Annotated[int, typer.Option(min=0, help="Index of the GPU that TensorRT uses.")]
 Strength = Annotated[float, typer.Option(help=settings.STRENGTH.description)]
-Contrast = Annotated[float, typer.Option(help=settings.CONTRAST.description)]
+Contrast = Annotated[float | None, typer.Option(help=settings.CONTRAST.description, show_default="the model's own")]
+Mask = Annotated[Path | None, typer.Option(help=settings.MASK_DESCRIPTION)]
 Smoothing = Annotated[float, typer.Option(help=settings.SMOOTHING.description)]

@@ -7,26 +7,26 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from uie_ros.correction.fit import fit_grid
-from uie_ros.correction.grid import is_sane
-from uie_ros.correction.limits import limited_grids, signal_share
-from uie_ros.correction.thumbnail import Thumbnail, make_thumbnail
-from uie_ros.errors import InputError, ModelError
+from uie_ros.correction.grid import IDENTITY, is_sane, mean_of
+from uie_ros.correction.guards import guarded_grids
+from uie_ros.correction.limits import bounded_grids, detail_share, light_share
+from uie_ros.correction.stereo import find_disparity, shifted
+from uie_ros.correction.thumbnail import Sampler, Thumbnail
+from uie_ros.errors import ModelError
 from uie_ros.model import Model
 from uie_ros.render.native import PLAIN_MIX
 
 if TYPE_CHECKING:
     from uie_ros.runtime.backend import Backend
 
+_NO_CHANGE = 0.03  # A grid whose entries are this close to the identity's, on average, corrects next to nothing.
+
 
 class Estimate(NamedTuple):
     grids: np.ndarray  # (2, 3, 4, G, G): within the limits, at contrast 0 and at contrast 1
     predicted: np.ndarray  # (3, 4, G, G): as the network gave it
-    thumbnail: Thumbnail
-
-    @property
-    def describes_water(self) -> bool:
-        """False for a black or empty frame, whose correction says nothing of the frames to come."""
-        return signal_share(self.thumbnail.colours) > 0.5
+    disparity: float  # see `Correction`
+    describes_water: bool  # False for a frame that is black, empty or taken in air, and so says nothing of later ones
 
 
 class Estimator:
@@ -36,15 +36,20 @@ class Estimator:
         self.model, self.backend = model, backend
         self.lock = threading.Lock()  # A backend takes one caller at a time.
 
-    def estimate(self, frames: Sequence[np.ndarray]) -> Estimate:
-        """One estimate for simultaneous frames: the mean of their own."""
-        if len({frame.ndim for frame in frames}) != 1:
-            raise InputError("frames that share a correction must be all colour or all mono")
-        thumbnails = [make_thumbnail(frame, self.model.size) for frame in frames]
+    def sampler(self, mask: np.ndarray | None) -> Sampler:
+        """What makes the thumbnails that the model was trained on."""
+        return Sampler(self.model.size, mask, hide_extremes=self.model.bounded)
+
+    def estimate(self, thumbnails: Sequence[Thumbnail]) -> Estimate:
+        """One estimate for simultaneous frames: the mean of their own, once a pair's views are lined up."""
         predicted = [self._predict(thumbnail) for thumbnail in thumbnails]
-        grids = [limited_grids(*each) for each in zip(predicted, thumbnails, strict=True)]
-        pixels, samples, colours = zip(*thumbnails, strict=True)
-        return Estimate(_mean(grids), _mean(predicted), Thumbnail(_mean(pixels), samples[0], _mean(colours)))
+        finish = bounded_grids if self.model.bounded else guarded_grids
+        disparity = find_disparity(*thumbnails) if len(thumbnails) == 2 else 0.0
+        views = enumerate(map(finish, predicted, thumbnails))
+        grids = mean_of([shifted(each, disparity * (index - 0.5)) for index, each in views])
+        shows_scene = light_share(thumbnails[0]) * detail_share(thumbnails[0].colours) > 0.5
+        corrects = bool(np.abs(grids[0] - IDENTITY).mean() > _NO_CHANGE)
+        return Estimate(grids, mean_of(predicted), disparity, shows_scene and corrects)
 
     def _predict(self, thumbnail: Thumbnail) -> np.ndarray:
         with self.lock:
@@ -55,7 +60,3 @@ class Estimator:
         if not is_sane(grid):
             raise ModelError(f"{self.model.name} on {self.backend.name} gave NaN or absurd values")
         return grid
-
-
-def _mean(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    return arrays[0] if len(arrays) == 1 else np.mean(arrays, 0)

@@ -1,8 +1,11 @@
 """Arithmetic on grids: float32 (..., 3, 4, G, G), one affine BGR matrix for each cell, in units of full scale."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numba.extending import register_jitable
 
+from uie_ros.jit import compiled
 from uie_ros.render.kernel import apply_grid
 from uie_ros.settings import GRID_CELLS
 
@@ -17,9 +20,15 @@ def is_sane(grid: np.ndarray) -> bool:
     return bool(np.abs(grid).max() < 1e4)
 
 
+@compiled
 def response(grid: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """What each cell's matrix makes of that cell's colour, as (..., 3, G, G)."""
-    return np.einsum("...kyx,kyx->...yx", grid[..., :3, :, :], colours) + grid[..., 3, :, :]
+    """What each cell's matrix makes of that cell's colour, as (3, G, G)."""
+    result = np.empty_like(colours)
+    for row, y, x in np.ndindex(colours.shape):
+        result[row, y, x] = grid[row, 3, y, x]
+        for column in range(3):
+            result[row, y, x] += grid[row, column, y, x] * colours[column, y, x]
+    return result
 
 
 def corrected_samples(grid: np.ndarray, samples: np.ndarray) -> np.ndarray:
@@ -28,6 +37,10 @@ def corrected_samples(grid: np.ndarray, samples: np.ndarray) -> np.ndarray:
     squeezed[:, 3] -= WIDE_RANGE[0] / (WIDE_RANGE[1] - WIDE_RANGE[0])
     apply_grid(wide, squeezed, wide)
     return wide
+
+
+def mean_of(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.mean(arrays, 0)
 
 
 def blend(start: np.ndarray, end: np.ndarray, share: float | np.ndarray) -> np.ndarray:

@@ -1,48 +1,42 @@
-"""Tells a cut or a change of light, which a correction must follow at once, from ordinary motion."""
+"""Tells a cut or a change of light, which a correction must follow at once, from ordinary motion.
+
+It watches the logarithms of the cells' mean colours, so a change counts alike in dark pictures and bright ones.
+"""
 
 import math
 
 import numpy as np
 
-from uie_ros.correction.grid import LEVEL, blend, ramp
+from uie_ros.correction.grid import ramp
 
-# Each pair gives the value at which a change starts to count, and the value at which it counts fully.
-_NEW_LIGHT = (10 * LEVEL, 24 * LEVEL)  # How far the quantiles are from those that the correction was made for.
-_SWITCHED_LIGHT = (5 * LEVEL, 11 * LEVEL)  # How far they have moved since the last frame.
-_CUT = (0.8, 1.2)  # The change of layout since the last frame, relative to the picture's contrast.
-_FADE_SECONDS = 0.12  # The time constant with which a change stops counting.
+# Each pair gives the relative change that starts to count, and the one that counts fully.
+_CUT = (0.05, 0.12)  # How much more the picture has changed than its recent motion explains.
+_NEW_LIGHT = (0.02, 0.15)  # How far three quarters of the cells have lately moved the same way.
+_MEMORY_SECONDS = 0.5  # The time constant with which motion and a change of light are forgotten.
+_DARK = 0.1  # Added to a level, so that noise in a dead channel is no change.
 
 
 class SceneChangeDetector:
-    """It watches the mean colours of the grid's cells, (3, G, G)."""
-
     def __init__(self, colours: np.ndarray) -> None:
-        self._previous = self._corrected_for = _quantiles(colours)
-        self._score = 0.0
+        self.cut = 0.0  # From 0 to 1 for the latest frame. A lamp that is switched counts as a cut.
+        self.new_light = 0.0  # From 0 to 1, while the light changes gradually and for a moment afterwards.
+        self.motion = 0.0  # The relative change per second that the picture has lately shown.
+        self._picture, self._drift = np.log(colours + _DARK), np.zeros(3)
 
-    def score(self, colours: np.ndarray, layout_change: float, interval: float) -> float:
-        """From 0 for the same scene to 1 for a new one. `layout_change` is the part that no pan explains."""
-        quantiles = _quantiles(colours)
-        new_light = ramp(_distance(quantiles, self._corrected_for), *_NEW_LIGHT)
-        # A pan leaves the quantiles alone and a small lamp leaves most cells alone, but a switch changes both.
-        switched = ramp(min(_distance(quantiles, self._previous), layout_change), *_SWITCHED_LIGHT)
-        contrast = _distance(quantiles, quantiles.mean(1, keepdims=True))
-        cut = ramp(layout_change / (contrast + 4 * LEVEL), *_CUT)
-        self._score = max(new_light, switched, cut, self._score * math.exp(-interval / _FADE_SECONDS))
-        self._previous = quantiles
-        return self._score
-
-    def follow(self, share: float) -> None:
-        """Note that the correction has moved this share of the way to the latest frame's."""
-        self._corrected_for = blend(self._corrected_for, self._previous, share)
+    def add(self, colours: np.ndarray, interval: float) -> None:
+        picture, memory = np.log(colours + _DARK), math.exp(-interval / _MEMORY_SECONDS)
+        differences, self._picture = picture - self._picture, picture
+        change, explained = broad_change(differences), 2 * self.motion * interval
+        self.cut = ramp(change - explained, *_CUT)
+        self.motion = max(min(change, explained + _CUT[0]) / interval, self.motion * memory)
+        # Motion brightens some cells and darkens others, so it leaves zero between the quartiles.
+        ordered = np.sort(differences.reshape(3, -1))
+        lower, upper = ordered[:, ordered.shape[1] // 4], ordered[:, -ordered.shape[1] // 4]
+        self._drift = self._drift * memory + (1 - self.cut) * (np.maximum(lower, 0) + np.minimum(upper, 0))
+        self.new_light = ramp(np.abs(self._drift).max(), *_NEW_LIGHT)
 
 
-def _quantiles(colours: np.ndarray) -> np.ndarray:
-    """Each channel's values in order, without the tenth at either end, where lamps are."""
-    ordered = np.sort(colours.reshape(3, -1))
-    end = ordered.shape[1] // 10
-    return ordered[:, end:-end]
-
-
-def _distance(quantiles: np.ndarray, other: np.ndarray) -> float:
-    return float(np.abs(quantiles - other).mean(1).max())
+def broad_change(differences: np.ndarray) -> float:
+    """Of (3, G, G) differences, the one that a quarter of the cells exceed, so that a blinking light does not count."""
+    changes = np.sort(np.abs(differences).max(0), axis=None)
+    return float(changes[3 * len(changes) // 4])

@@ -1,108 +1,92 @@
 """Keeps a stream's correction from flickering, without lagging behind real changes.
 
 A grid is one matrix for the whole frame plus a residual. The matrix describes the water, so it moves slowly unless
-the light or the scene changes. The residual describes the layout, so it is carried along by a pan, and renewed
-wherever the picture has changed in some other way.
+the light or the scene changes. The residual describes the layout, so it keeps up wherever the picture changes.
+Every rate is per second, so the camera's frame rate does not matter.
 """
 
 import math
-from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from uie_ros.correction.grid import LEVEL, blend, ramp, response
-from uie_ros.correction.scene_change import SceneChangeDetector
-from uie_ros.correction.thumbnail import Thumbnail
+from uie_ros.correction.grid import LEVEL, response
+from uie_ros.correction.scene_change import SceneChangeDetector, broad_change
+from uie_ros.jit import compiled
 
-_USUAL_INTERVAL = 1 / 30  # Stands in when stamps do not advance.
-_STILL_STEP = 0.25 * LEVEL  # The most that a still scene's correction moves in one frame.
-_LARGE_GAP = 12 * LEVEL  # A correction that is this far behind catches up twice as fast.
-_NEW_PLACE = (0.5 * LEVEL, 10 * LEVEL)  # The change of a cell's colour that starts to renew its residual, and ends.
-_FAST_PAN = (0.0, 0.3)  # The same in cells moved in one frame.
+_STILL_SPEED = 6 * LEVEL  # The most that a still scene's correction moves in a second.
+_CATCH_UP_SECONDS = 0.08  # The time constant while the light is changing.
+_LAYOUT_LAG = 1.5 * LEVEL  # How far a cell's corrected colour may change before its residual follows.
 
 
 class TemporalFilter:
-    """The history of one stream. Grids are (..., 3, 4, G, G)."""
+    """The history of one stream. Grids are (N, 3, 4, G, G), the strongest last. Colours are the cells' means."""
 
-    def __init__(self, grids: np.ndarray, thumbnail: Thumbnail, stamp: float) -> None:
-        colours = thumbnail.colours
-        self.whole, self._residual = _split(grids, colours)
-        self._stamp, self._green, self._colours = stamp, _faded(thumbnail.pixels[1]), colours
+    def __init__(self, grids: np.ndarray, colours: np.ndarray) -> None:
+        self.grids, self._whole = grids, _whole(grids, colours)
+        self._colours = colours
         self._layout = colours  # The picture that the residual was made for, averaged just as the residual is.
-        self._scene_change = SceneChangeDetector(colours)
-        self._activity = 0.0
+        self._scene = SceneChangeDetector(colours)
 
     @property
-    def grids(self) -> np.ndarray:
-        return self.whole + self._residual
+    def even_grids(self) -> np.ndarray:
+        """The matrix alone, in every cell."""
+        return np.broadcast_to(self._whole[..., None, None], self.grids.shape).copy()
 
-    def follow(self, grids: np.ndarray, thumbnail: Thumbnail, stamp: float, seconds: float) -> None:
-        """Move toward a new frame's grids, with time constant `seconds`."""
-        interval = stamp - self._stamp or _USUAL_INTERVAL
-        colours, green = thumbnail.colours, _faded(thumbnail.pixels[1])
-        # Time runs backwards when a bag loops, and the thumbnail changes size with the model.
-        if interval < 0 or seconds == 0 or green.shape != self._green.shape:
-            TemporalFilter.__init__(self, grids, thumbnail, stamp)
-            return
-        change = _change(self._colours, colours)
-        cells_moved, left_over = self._follow_pan(green, colours, change)
-        gap = float(np.abs(response(grids - self.grids, colours)).mean((-2, -1)).max())
-        self._activity = max(change, self._activity * math.exp(-interval / seconds))
-        slew_limit = (_STILL_STEP + self._activity) / (gap + 1e-9)
-        speed_up = 1 + (gap / _LARGE_GAP) ** 2
-        rate = min(-math.expm1(-speed_up * interval / seconds), slew_limit)
-        rate = max(rate, self._scene_change.score(colours, left_over, interval))
-        local_rate = np.maximum(self._newness(colours), max(rate, ramp(cells_moved, *_FAST_PAN)))
-        whole, residual = _split(grids, colours)
-        self.whole = blend(self.whole, whole, rate)
-        self._residual = blend(self._residual, residual, local_rate)
-        self._layout = blend(self._layout, colours, local_rate)
-        self._scene_change.follow(rate)
-        self._stamp, self._green, self._colours = stamp, green, colours
+    def has_moved(self, colours: np.ndarray) -> bool:
+        """Whether the picture has changed enough since the last call of `follow` for the residual to lag."""
+        grid = self.grids[-1]
+        return broad_change(response(grid, colours) - response(grid, self._colours)) > 1.5 * _LAYOUT_LAG
 
-    def _follow_pan(self, green: np.ndarray, colours: np.ndarray, change: float) -> tuple[float, float]:
-        """Slide the residual with the picture, if that explains its change. Gives how far, and the change left."""
-        cells = colours.shape[-1]
-        shift = [pixels * cells / len(green) for pixels in cv2.phaseCorrelate(self._green, green)[0]]
-        right, down = (_slide(cells, by) for by in shift)
-        left_over = _change(down @ self._colours @ right.T, colours)
-        if not left_over < 0.9 * change:
-            return 0.0, change
-        self._residual, self._layout = down @ self._residual @ right.T, down @ self._layout @ right.T
-        return math.hypot(*shift), left_over
+    def follow(self, grids: np.ndarray, colours: np.ndarray, interval: float, seconds: float) -> None:
+        """Move toward the grids of a frame that came `interval` after the last, with time constant `seconds`."""
+        scene = self._scene
+        scene.add(colours, interval)
+        gap = max(float(np.abs(response(each, colours)).sum()) for each in grids - self.grids) / colours.size
+        slew_limit = (_STILL_SPEED + scene.motion / 2) * interval / (gap + 1e-9)
+        smoothed = min(-math.expm1(-interval / seconds), slew_limit)
+        rate = max(smoothed, -math.expm1(-scene.new_light * interval / _CATCH_UP_SECONDS), scene.cut)
+        lag = _without_small_things(np.abs(response(grids[-1], colours) - response(grids[-1], self._layout)).max(0))
+        local_rate = np.maximum(1 - _LAYOUT_LAG / (lag + 1e-9), rate)
 
-    def _newness(self, colours: np.ndarray) -> np.ndarray:
-        # The median passes over small things, such as a strobe or a fish, which the residual does not describe.
-        changed = cv2.copyMakeBorder(np.abs(colours - self._layout).max(0), 2, 2, 2, 2, cv2.BORDER_WRAP)
-        changed = cv2.blur(cv2.medianBlur(changed, 5)[2:-2, 2:-2], (3, 3))
-        return ((changed - _NEW_PLACE[0]) / (_NEW_PLACE[1] - _NEW_PLACE[0])).clip(0, 1)
+        whole = _whole(grids, colours)
+        self.grids = _blended(self.grids, self._whole, grids, whole, rate, local_rate)
+        self._whole = self._whole + (whole - self._whole) * rate
+        self._colours, self._layout = colours, self._layout + (colours - self._layout) * local_rate
 
 
-def _split(grids: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The residual is chosen to leave the frame's mean colour alone."""
-    whole = grids.mean((-2, -1), keepdims=True)
-    whole[..., 3, :, :] += response(grids - whole, colours).mean((-2, -1), keepdims=True)
-    return whole, grids - whole
+def _without_small_things(cells: np.ndarray) -> np.ndarray:
+    """A median passes over a strobe or a fish, which the residual does not describe."""
+    return cv2.blur(cv2.medianBlur(cv2.copyMakeBorder(cells, 2, 2, 2, 2, cv2.BORDER_WRAP), 5)[2:-2, 2:-2], (3, 3))
 
 
-def _faded(plane: np.ndarray) -> np.ndarray:
-    """Faded toward its borders, which stand still in any pan and would hide one over a smooth seabed."""
-    return (plane - plane.mean()) * _window(len(plane))
+@compiled
+def _whole(grids: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """(N, 3, 4): the one matrix that gives the frame the same mean colour. Bright cells count for more."""
+    whole = np.zeros(grids.shape[:3], np.float32)
+    for number, row in np.ndindex(grids.shape[:2]):
+        for column in range(3):
+            weighted = total = np.float32(0)
+            for y, x in np.ndindex(colours.shape[1:]):
+                weight = colours[column, y, x] + np.float32(1e-6)
+                weighted += grids[number, row, column, y, x] * weight
+                total += weight
+            whole[number, row, column] = weighted / total
+        whole[number, row, 3] = grids[number, row, 3].mean()
+    return whole
 
 
-@lru_cache(maxsize=8)
-def _window(size: int) -> np.ndarray:
-    return cv2.createHanningWindow((size, size), cv2.CV_32F)
-
-
-def _change(before: np.ndarray, after: np.ndarray) -> float:
-    """The change that a quarter of the cells exceed, so that a light that blinks does not count."""
-    changes = np.sort(np.abs(after - before).max(0), axis=None)
-    return float(changes[3 * len(changes) // 4])
-
-
-def _slide(cells: int, by: float) -> np.ndarray:
-    """The matrix that moves a row of cells along, repeating the one at the edge."""
-    places = np.arange(cells, dtype=np.float32)
-    return np.maximum(1 - np.abs((places - np.float32(by)).clip(0, cells - 1)[:, None] - places), 0)
+@compiled
+def _blended(
+    old: np.ndarray, old_whole: np.ndarray, new: np.ndarray, new_whole: np.ndarray, rate: float, local_rate: np.ndarray
+) -> np.ndarray:
+    """The matrix moves by `rate`, and each cell's residual by its own."""
+    grids = np.empty_like(old)
+    for entry in np.ndindex(old_whole.shape):
+        step, before, after, out = new_whole[entry] - old_whole[entry], old[entry], new[entry], grids[entry]
+        for y, x in np.ndindex(local_rate.shape):
+            out[y, x] = before[y, x] + step * rate + (after[y, x] - before[y, x] - step) * local_rate[y, x]
+            # No offset may end up higher than both grids have it, or black would be lifted.
+            if entry[2] == 3:
+                out[y, x] = min(out[y, x], max(before[y, x], after[y, x], 0))
+    return grids

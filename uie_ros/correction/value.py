@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from uie_ros.correction.grid import SHAPE, blend, is_sane
+from uie_ros.correction.stereo import shifted
 from uie_ros.errors import InputError
 
 
@@ -16,10 +17,16 @@ class Correction:
 
     grid: np.ndarray
     mix: np.ndarray | None = None
+    disparity: float = 0.0  # between a stereo pair's views, as a share of the width; `grid` lies halfway
+
+    def for_camera(self, index: int) -> "Correction":
+        """The correction for the left (0) or right (1) view of a pair. For a single camera it is the same."""
+        return Correction(shifted(self.grid, self.disparity * (0.5 - index)), self.mix)
 
     def blended(self, other: "Correction", share: float) -> "Correction":
         mix = None if self.mix is None or other.mix is None else blend(self.mix, other.mix, share)
-        return Correction(blend(self.grid, other.grid, share), mix)
+        disparity = self.disparity + (other.disparity - self.disparity) * share
+        return Correction(blend(self.grid, other.grid, share), mix, disparity)
 
     def save(self, path: Path) -> None:
         """Write a numpy archive, which holds no code."""
@@ -30,8 +37,9 @@ class Correction:
     def load(cls, path: Path) -> "Correction":
         try:
             with np.load(path) as arrays:
-                correction = cls(**{name: np.ascontiguousarray(arrays[name], np.float32) for name in arrays})
-        except (OSError, EOFError, TypeError, ValueError, zipfile.BadZipFile) as error:
+                grid, disparity = np.ascontiguousarray(arrays["grid"], np.float32), float(arrays["disparity"])
+                correction = cls(grid, arrays.get("mix"), disparity)
+        except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise InputError(f"cannot read a correction from {path}: {error}") from error
         if correction.grid.shape != SHAPE or not is_sane(correction.grid):
             raise InputError(f"{path} does not hold a grid of finite numbers with shape {SHAPE}")

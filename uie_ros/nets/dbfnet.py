@@ -8,8 +8,7 @@ from torch.nn import functional
 
 from uie_ros.errors import InputError
 from uie_ros.nets.dbfnet_modules import DARDM, MSARDM, SelectiveFusion, SumFusion, activated, conv
-from uie_ros.nets.grid import GridHead
-from uie_ros.nets.network import Network
+from uie_ros.nets.network import GRID_HEADS, Network
 
 ABLATIONS = ("wdlb", "tcslb", "dardm")
 FUSIONS: dict[str, Callable[[int], nn.Module]] = {
@@ -40,7 +39,7 @@ class DBFNet(Network):
             raise InputError(f"fusion must be one of {', '.join(FUSIONS)}, not {fusion!r}")
         if width < 1 or modules < 1:
             raise InputError(f"DBFNet cannot have width {width} and {modules} modules")
-        pictures = head == "image"
+        pictures = not self.gives_grid
         self.colour = self.wavelet = None
         entries: list[nn.Module] = []
         if without != "tcslb":
@@ -54,7 +53,7 @@ class DBFNet(Network):
         if pictures:
             self.image_head = conv(width, 3)
         else:
-            self.grid_head = GridHead(width, 3 * width if self.wavelet is None else 4 * width)
+            self.grid_head = GRID_HEADS[head](width, 3 * width if self.wavelet is None else 4 * width)
 
     def restore(self, image: Tensor) -> Tensor:
         return self.image_head(self.features(image)[0])

@@ -36,12 +36,9 @@ class Standardised(NamedTuple):
     statistics: Tensor  # (N, STATISTICS)
 
 
-def standardise(image: Tensor) -> Standardised:
-    mean = image.mean((2, 3), keepdim=True)
-    centred = image - mean
-    spread = ((centred * centred).mean((2, 3), keepdim=True) + _SPREAD_FLOOR**2).sqrt()
-    standard = centred / spread
-    return Standardised(standard, mean, spread, _statistics(standard, mean, spread))
+class Prediction(NamedTuple):
+    output: Tensor  # a grid or an image
+    in_air: Tensor | None = None  # (N,) log-odds that the picture was taken in air, if the head judges that
 
 
 def modulated(maps: Tensor, modulation: Tensor) -> Tensor:
@@ -50,16 +47,12 @@ def modulated(maps: Tensor, modulation: Tensor) -> Tensor:
     return maps * (1 + scale) + shift
 
 
-class GridHead(nn.Module):
-    """Predicts one matrix for the frame, and for each cell a change of colour and of local contrast.
+class CellFeatures(nn.Module):
+    """What both grid heads start from: one vector that describes the picture, and one for each coarse cell."""
 
-    It starts at zero, where it gives every channel the usual mean and spread.
-    """
-
-    identity: Tensor
     spread_out: Tensor
 
-    def __init__(self, local_width: int, deep_width: int, width: int = 48, context: int = 256) -> None:
+    def __init__(self, local_width: int, deep_width: int, width: int, context: int) -> None:
         super().__init__()
         self.context = nn.Sequential(
             nn.Linear(deep_width + STATISTICS, context),
@@ -70,21 +63,47 @@ class GridHead(nn.Module):
         self.modulation = nn.Linear(context, 2 * width)
         self.narrow = nn.Conv2d(local_width + 3, width, 1)
         self.mix = nn.Sequential(nn.ReLU(), nn.Conv2d(width, width, 1), nn.ReLU())
+        self.register_buffer("spread_out", cell_blur(_COARSE_CELLS, _BLUR_CELLS), persistent=False)
+
+    def describe(self, local: Tensor, deep: Tensor, seen: Standardised) -> tuple[Tensor, Tensor]:
+        context = self.context(torch.cat([deep, seen.statistics], 1))
+        cells = torch.cat([pooled(local, _COARSE_CELLS), pooled(seen.image, _COARSE_CELLS)], 1)
+        return context, self.mix(modulated(self.narrow(cells), self.modulation(context)))
+
+    def spread(self, coarse: Tensor) -> Tensor:
+        """From the coarse cells to the grid's."""
+        return self.spread_out @ coarse @ self.spread_out.T
+
+
+class GridHead(CellFeatures):
+    """Predicts one free matrix for the frame, and for each cell a change of colour and of local contrast.
+
+    It starts at zero, where it gives every channel the usual mean and spread.
+    """
+
+    identity: Tensor
+
+    def __init__(self, local_width: int, deep_width: int, width: int = 48, context: int = 256) -> None:
+        super().__init__(local_width, deep_width, width, context)
         self.whole = nn.Linear(context, 12)
         self.local = nn.Conv2d(width, 12, 1)
         for parameter in (*self.whole.parameters(), *self.local.parameters()):
             nn.init.zeros_(parameter)
         start = torch.cat([torch.eye(3) * _USUAL_SPREAD, torch.full((3, 1), _USUAL_MEAN)], 1)
         self.register_buffer("identity", start[..., None, None], persistent=False)
-        places = (torch.arange(GRID_CELLS) + 0.5) * _COARSE_CELLS / GRID_CELLS - 0.5
-        distances = (places[:, None] - torch.arange(_COARSE_CELLS)) / _BLUR_CELLS
-        self.register_buffer("spread_out", (-distances.square() / 2).softmax(1), persistent=False)
 
-    def forward(self, local: Tensor, deep: Tensor, seen: Standardised) -> Tensor:
-        colours, mean, spread = _per_cell(seen.image), seen.mean, seen.spread
-        context = self.context(torch.cat([deep.mean((2, 3)), seen.statistics], 1))
-        hidden = modulated(self.narrow(torch.cat([_per_cell(local), colours], 1)), self.modulation(context))
-        per_cell = 0.1 * self.local(self.mix(hidden)).float().unflatten(1, (3, 4))
+    @staticmethod
+    def standardise(image: Tensor) -> Standardised:
+        mean = image.mean((2, 3), keepdim=True)
+        centred = image - mean
+        spread = ((centred * centred).mean((2, 3), keepdim=True) + _SPREAD_FLOOR**2).sqrt()
+        standard = centred / spread
+        return Standardised(standard, mean, spread, _statistics(standard, mean, spread))
+
+    def forward(self, image: Tensor, local: Tensor, deep: Tensor, seen: Standardised) -> Prediction:
+        colours, mean, spread = pooled(seen.image, _COARSE_CELLS), seen.mean, seen.spread
+        context, hidden = self.describe(local, deep.mean((2, 3)), seen)
+        per_cell = 0.1 * self.local(hidden).float().unflatten(1, (3, 4))
         whole = 0.1 * self.whole(context).float().reshape(-1, 3, 4, 1, 1) + self.identity
 
         # A cell's own matrix turns about the cell's colour, so local contrast does not shift its brightness.
@@ -92,7 +111,7 @@ class GridHead(nn.Module):
         matrix = (whole[:, :, :3] + per_cell[:, :, :3]) / spread[:, None]
         coarse = torch.cat([matrix, (offset - (matrix * mean[:, None]).sum(2))[:, :, None]], 2)
         with torch.autocast(coarse.device.type, enabled=False):  # half precision would move colours by a level
-            return (self.spread_out @ coarse.flatten(1, 2) @ self.spread_out.T).unflatten(1, (3, 4))
+            return Prediction(self.spread(coarse.flatten(1, 2)).unflatten(1, (3, 4)))
 
 
 def _statistics(standard: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
@@ -112,8 +131,14 @@ def _statistics(standard: Tensor, mean: Tensor, spread: Tensor) -> Tensor:
     )
 
 
-def _per_cell(maps: Tensor) -> Tensor:
-    step = max(int(min(maps.shape[2:])) // _COARSE_CELLS, 1)
-    pooled = functional.avg_pool2d(maps, step) if step > 1 else maps
-    cells = (_COARSE_CELLS, _COARSE_CELLS)
-    return pooled if pooled.shape[2:] == cells else functional.interpolate(pooled, cells, mode="bilinear")
+def cell_blur(cells: int, sigma: float) -> Tensor:
+    """The (GRID_CELLS, cells) matrix that resamples a row of cells to the grid's, through a Gaussian blur."""
+    places = (torch.arange(GRID_CELLS) + 0.5) * cells / GRID_CELLS - 0.5
+    weights = (-((places[:, None] - torch.arange(cells)) / sigma).square() / 2).softmax(1)
+    return weights * (weights > 1e-20)  # denormal numbers would slow every product down
+
+
+def pooled(maps: Tensor, cells: int) -> Tensor:
+    step = max(int(min(maps.shape[2:])) // cells, 1)
+    means = functional.avg_pool2d(maps, step) if step > 1 else maps
+    return means if means.shape[2:] == (cells, cells) else functional.interpolate(means, (cells,) * 2, mode="bilinear")

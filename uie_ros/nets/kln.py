@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from uie_ros.errors import InputError
-from uie_ros.nets.grid import STATISTICS, GridHead, modulated
-from uie_ros.nets.network import Network
+from uie_ros.nets.grid import STATISTICS, modulated
+from uie_ros.nets.network import GRID_HEADS, Network
 from uie_ros.nets.wavelet import WaveletLevel
 from uie_ros.wavelets import named_wavelet
 
@@ -18,10 +18,10 @@ class KLN(Network):
     def __init__(self, width: int = 128, levels: int = 4, wavelet: str = "bcs-sw", head: str = "image") -> None:
         super().__init__(head, multiple=2**levels)
         # The grid head reads features at an eighth of the size, so its decoder stops there, and is half as wide.
-        self.skipped, narrowing = (3, 2) if head == "grid" else (0, 1)
+        self.skipped, narrowing = (3, 2) if self.gives_grid else (0, 1)
         if width < 1 or levels < max(self.skipped, 1):
             raise InputError(f"KLN with the {head} head cannot have width {width} and {levels} levels")
-        self.wavelet = WaveletLevel(named_wavelet(wavelet), small=head == "grid")
+        self.wavelet = WaveletLevel(named_wavelet(wavelet), small=self.gives_grid)
         widths = [width * 2**level for level in range(levels)]
         self.encoder = nn.ModuleList(
             _normalised(nn.Conv2d(before, after, 4, 2, 1), nn.Conv2d(after, after, 3, padding=1))
@@ -33,8 +33,8 @@ class KLN(Network):
             joined, decoded = decoded + encoded + _BANDS, encoded // narrowing
             refine = (nn.Conv2d(decoded, decoded, 3, padding=1) for _ in range(2))
             self.decoder.append(_normalised(nn.ConvTranspose2d(joined, decoded, 2, 2), *refine))
-        if head == "grid":
-            self.grid_head = GridHead(decoded + widths[2] + _BANDS, widths[-1])
+        if self.gives_grid:
+            self.grid_head = GRID_HEADS[head](decoded + widths[2] + _BANDS, widths[-1])
             # What a feature means depends on the water, so its colours adjust the first encoder layers.
             self.adjusted = [2 * each for each in widths[: self.skipped]]
             self.adjust = nn.Sequential(nn.Linear(STATISTICS, 64), nn.ReLU(), nn.Linear(64, sum(self.adjusted)))

@@ -1,30 +1,36 @@
-"""What DBFNet and KLN share: one trunk under either of two heads."""
+"""What DBFNet and KLN share: one trunk under an image head or a grid head."""
 
 from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.errors import InputError
-from uie_ros.nets.grid import GridHead, standardise
+from uie_ros.nets.bounded import BoundedGridHead
+from uie_ros.nets.grid import GridHead, Prediction
+
+GRID_HEADS: dict[str, type[GridHead] | type[BoundedGridHead]] = {"grid": GridHead, "bounded": BoundedGridHead}
 
 
 class Network(nn.Module):
     """Maps (N, 3, H, W) to an unclamped image of that size, or to a grid (N, 3, 4, 16, 16)."""
 
-    grid_head: GridHead
+    grid_head: GridHead | BoundedGridHead
 
     def __init__(self, head: str, multiple: int) -> None:
         super().__init__()
-        if head not in ("image", "grid"):
-            raise InputError(f"head must be image or grid, not {head!r}")
-        self.head = head
+        if head not in ("image", *GRID_HEADS):
+            raise InputError(f"head must be image, {' or '.join(GRID_HEADS)}, not {head!r}")
+        self.gives_grid, self.bounded = head in GRID_HEADS, head == "bounded"
         self.multiple = multiple
 
     def forward(self, image: Tensor) -> Tensor:
-        if self.head == "grid":
+        return self.predict(image).output
+
+    def predict(self, image: Tensor) -> Prediction:
+        if self.gives_grid:
             # The trunk's picture has no cast or veil, so what it learns of scenes holds in any water.
-            seen = standardise(image)
-            return self.grid_head(*self.features(self._padded(seen.image), seen.statistics), seen)
-        return self.restore(self._padded(image))[..., : image.shape[2], : image.shape[3]]
+            seen = self.grid_head.standardise(image)
+            return self.grid_head(image, *self.features(self._padded(seen.image), seen.statistics), seen)
+        return Prediction(self.restore(self._padded(image))[..., : image.shape[2], : image.shape[3]])
 
     def restore(self, image: Tensor) -> Tensor:
         """The trunk and the paper's image head."""
@@ -41,6 +47,6 @@ class Network(nn.Module):
         step = self.multiple
         down, right = ((side + step - 1) // step * step - side for side in image.shape[2:])
         # An image head is exported for any size, so its padding must stay in the graph.
-        if self.head == "grid" and down == right == 0:
+        if self.gives_grid and down == right == 0:
             return image
         return functional.pad(image, (0, right, 0, down), mode="replicate")

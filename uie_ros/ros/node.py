@@ -12,7 +12,6 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool
 
 from uie_ros.errors import UieError
-from uie_ros.model import load_model
 from uie_ros.ros.camera_output import CameraOutput
 from uie_ros.ros.diagnostics import Diagnostics, repeat
 from uie_ros.ros.health import Health, describe
@@ -20,7 +19,7 @@ from uie_ros.ros.network import Network
 from uie_ros.ros.options import RULES
 from uie_ros.ros.parameters import declare_options, unknown_parameters
 from uie_ros.ros.pipeline import Pipeline
-from uie_ros.ros.supervisor import Supervisor
+from uie_ros.ros.supervisor import Supervisor, check_files
 from uie_ros.ros.topics import resolve_topics
 
 _MAINTENANCE_PERIOD = 0.2  # seconds
@@ -125,8 +124,7 @@ class EnhancerNode(LifecycleNode):
         values = {parameter.name: parameter.value for parameter in parameters if parameter.name in RULES}
         try:
             options = self._options.changed(values)
-            if options.model != self._options.model:
-                load_model(options.model)
+            check_files(options, self._options)
         except UieError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._options = options

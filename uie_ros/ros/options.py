@@ -9,6 +9,8 @@ from typing import Any
 from uie_ros import settings
 from uie_ros.errors import InputError
 
+MODEL_CONTRAST = -1.0  # A ROS parameter cannot be None.
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -37,8 +39,11 @@ class Options:
     device: int = _option(0, "Index of the GPU that TensorRT uses.", limits=(0, 63))
 
     strength: float = _control(settings.STRENGTH)
-    contrast: float = _control(settings.CONTRAST)
+    contrast: float = _option(
+        MODEL_CONTRAST, f"{settings.CONTRAST.description} 0 to 1, or -1 for the model's own.", limits=(-1.0, 1.0)
+    )
     smoothing: float = _control(settings.SMOOTHING)
+    mask: str = _option("", settings.MASK_DESCRIPTION)
     freeze: bool = _option(False, "Hold the present correction.")
     bypass: bool = _option(False, "Publish the camera's picture uncorrected.")
 
@@ -69,6 +74,8 @@ class Options:
         """A copy with these values, or an InputError that says what is wrong with one."""
         options = replace(self, **{name: _checked(name, value) for name, value in values.items()})
         settings.check_significant_bits(options.significant_bits)
+        if options.contrast != MODEL_CONTRAST:
+            settings.CONTRAST.check(options.contrast)
         return options
 
     @property
@@ -80,7 +87,7 @@ class Options:
     def enhancer_arguments(self) -> dict[str, Any]:
         """The values that only a new Enhancer can take."""
         arguments = {name: getattr(self, name) for name in ("model", "backend", "resolution", "device")}
-        return {**arguments, "threads": self.threads or None}
+        return {**arguments, "threads": self.threads or None, "mask": self.mask or None}
 
 
 RULES: dict[str, Rule] = {option.name: option.metadata["rule"] for option in fields(Options)}

@@ -136,8 +136,10 @@ class Pipeline:
         score_due = self._scores.due(options.quality_rate, time.monotonic())
         pictures, stamp = prepare(frames, self._bits)
         samples = []
-        with self._supervisor.correcting(pictures, stamp, options) as render:
-            for frame, picture, output, info_input in zip(frames, pictures, self._outputs, self._infos, strict=True):
+        with self._supervisor.correcting(pictures, stamp, options) as renders:
+            for frame, picture, render, output, info_input in zip(
+                frames, pictures, renders, self._outputs, self._infos, strict=True
+            ):
                 header = frame.message.header
                 info = info_input.calibration.for_frame(header)
                 result = output.publish(header, picture, render, info, options)

@@ -9,23 +9,32 @@ from typing import Any
 
 import numpy as np
 
+from uie_ros.correction.mask import load_mask
 from uie_ros.enhancer import Enhancer
 from uie_ros.frames import to_8bit
 from uie_ros.memory import return_freed_memory
 from uie_ros.model import load_model
 from uie_ros.ros.health import Health, describe
-from uie_ros.ros.options import Options
+from uie_ros.ros.options import MODEL_CONTRAST, Options
 from uie_ros.ros.worker import Worker
-from uie_ros.stream.chain import Render, renderer
+from uie_ros.stream.chain import Render, renderers
 
 _FIRST_RETRY, _SLOWEST_RETRY = 1.0, 30.0  # seconds
 
 
+def check_files(options: Options, in_use: Options | None = None) -> None:
+    """Raise the error that the model or the mask would give, unless it is the one in use."""
+    if in_use is None or options.model != in_use.model:
+        load_model(options.model)
+    if options.mask and (in_use is None or options.mask != in_use.mask):
+        load_mask(options.mask)
+
+
 class Supervisor:
-    """Refuses a model that does not exist. Any later failure is reported, and the model is loaded again."""
+    """Refuses a model or a mask that cannot be read. Any later failure is reported, and the model is loaded again."""
 
     def __init__(self, options: Options) -> None:
-        load_model(options.model)
+        check_files(options)
         self._wanted = options.enhancer_arguments
         self._running: dict[str, Any] = {}
         self._enhancer: Enhancer | None = None
@@ -52,11 +61,11 @@ class Supervisor:
             self._loader.put(self._wanted)
 
     @contextmanager
-    def correcting(self, frames: list[np.ndarray], stamp: float, options: Options) -> Iterator[Render]:
-        """Advance the stream and give the function that renders its frames. No model is swapped in meanwhile."""
+    def correcting(self, frames: list[np.ndarray], stamp: float, options: Options) -> Iterator[list[Render]]:
+        """Advance the stream and give what renders each of its frames. No model is swapped in meanwhile."""
         with self._in_use:
             self._this_failed = False
-            yield self._renderer(frames, stamp, options)
+            yield self._renderers(frames, stamp, options) or [to_8bit] * len(frames)
             self._last_failed = self._this_failed
             self._failed_frames += self._this_failed
 
@@ -92,20 +101,21 @@ class Supervisor:
         self._loader.close()
         self._install(None)
 
-    def _renderer(self, frames: list[np.ndarray], stamp: float, options: Options) -> Render:
+    def _renderers(self, frames: list[np.ndarray], stamp: float, options: Options) -> list[Render]:
         enhancer = self._enhancer
         if options.bypass:
-            return to_8bit
+            return []
         if enhancer is None:
             self._this_failed = True
-            return to_8bit
-        enhancer.strength, enhancer.contrast = options.strength, options.contrast
+            return []
+        enhancer.strength = options.strength
+        enhancer.contrast = enhancer.model.contrast if options.contrast == MODEL_CONTRAST else options.contrast
         enhancer.smoothing, enhancer.freeze = options.smoothing, options.freeze
         try:
-            return partial(self._render, enhancer, renderer(enhancer, frames, stamp))
+            return [partial(self._render, enhancer, each) for each in renderers(enhancer, frames, stamp)]
         except Exception as error:  # whatever a backend raises, the pilot must still see
             self._this_failed, self._frame_failure = True, describe(error)
-            return to_8bit
+            return []
 
     def _render(self, enhancer: Enhancer, render: Render, picture: np.ndarray, out: np.ndarray | None) -> np.ndarray:
         with self._in_use:

@@ -1,15 +1,17 @@
 """The chain that every frame goes through, live and in a bag, which is why both give the same pixels.
 
 Make a `Frame` of each message, in order. Synchronise the frames, or drop some. Then `prepare` those that were
-taken together, get their `renderer`, and call it for each picture that is wanted.
+taken together, get their `renderers`, and call those for each picture that is wanted.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from uie_ros.correction.value import Correction
 from uie_ros.enhancer import Enhancer
 from uie_ros.frames import SignificantBits, decode, stamp_seconds, to_8bit
 
@@ -37,13 +39,13 @@ def prepare(frames: Sequence[Frame], bits: SignificantBits) -> tuple[list[np.nda
     return [bits.expand(frame.decode()) for frame in frames], stamp_seconds(frames[0].message.header)
 
 
-def renderer(enhancer: Enhancer, pictures: Sequence[np.ndarray], stamp: float) -> Render:
-    """Advance the enhancer's stream, and return what applies the correction that the pictures share."""
+def renderers(enhancer: Enhancer, pictures: Sequence[np.ndarray], stamp: float) -> list[Render]:
+    """Advance the enhancer's stream, and return for each picture what applies the correction that they share."""
     correction = enhancer.estimate(pictures, stamp)
+    return [partial(_render, enhancer, correction.for_camera(index)) for index in range(len(pictures))]
 
-    def render(picture: np.ndarray, out: np.ndarray | None) -> np.ndarray:
-        if picture.dtype == np.uint8:
-            return enhancer.apply(picture, correction, out)
-        return to_8bit(enhancer.apply(picture, correction), out)
 
-    return render
+def _render(enhancer: Enhancer, correction: Correction, picture: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+    if picture.dtype == np.uint8:
+        return enhancer.apply(picture, correction, out)
+    return to_8bit(enhancer.apply(picture, correction), out)

@@ -1,7 +1,9 @@
 """The pairs of a run, checked before it starts and kept in memory where they fit."""
 
 import hashlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -11,7 +13,7 @@ from rich.console import Console
 from rich.progress import track
 
 from uie_ros.datasets.images import read_bgr
-from uie_ros.datasets.pairs import Pair, find_pairs
+from uie_ros.datasets.pairs import Pair, find_pairs, find_unpaired
 from uie_ros.errors import InputError
 from uie_ros.training.recipe import Data, Source
 
@@ -22,7 +24,7 @@ class PairDataset:
     """Item i is uint8 (2, size, size, 3): a BGR input and its reference."""
 
     def __init__(self, pairs: list[Pair], size: int) -> None:
-        self._pairs, self._size = pairs, size
+        self.pairs, self._size = pairs, size
         self._kept: dict[Pair, np.ndarray] = {}
         self._room = psutil.virtual_memory().available * _SHARE_OF_FREE_MEMORY // (6 * size * size)
         distinct = list(dict.fromkeys(pairs))
@@ -33,11 +35,14 @@ class PairDataset:
                 raise InputError("\n".join(problems))
 
     def __len__(self) -> int:
-        return len(self._pairs)
+        return len(self.pairs)
 
     def __getitem__(self, index: int) -> np.ndarray:
-        pair = self._pairs[index]
+        pair = self.pairs[index]
         return self._kept[pair] if pair in self._kept else self._read(pair)
+
+    def any_one(self, rng: np.random.Generator) -> np.ndarray:
+        return self[int(rng.integers(len(self)))]
 
     def _read(self, pair: Pair) -> np.ndarray:
         size = (self._size, self._size)
@@ -52,6 +57,31 @@ class PairDataset:
         if len(self._kept) < self._room:
             self._kept[pair] = both
         return None
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What a run learns from. A picture in `air` or `unpaired` stands as its own reference."""
+
+    train: PairDataset
+    validation: PairDataset
+    air: PairDataset | None = None
+    unpaired: PairDataset | None = None
+
+
+def load_data(data: Data, root: Path) -> tuple[TrainingData, str]:
+    """Read everything that a recipe names. Also gives a hash of the files, which stays the same when they are moved."""
+    train, validation = choose_pairs(data, root)
+    air, unpaired = (
+        [pair for source in sources for pair in _pairs_of(source, root, _singles) * source.repeat]
+        for sources in (data.air, data.unpaired)
+    )
+    extras = (PairDataset(pairs, data.load_size) if pairs else None for pairs in (air, unpaired))
+    loaded = TrainingData(PairDataset(train, data.load_size), PairDataset(validation, data.load_size), *extras)
+    digest = hashlib.sha256()
+    for pair in dict.fromkeys(train + validation + air + unpaired):
+        digest.update(pair.input.read_bytes() + pair.reference.read_bytes())
+    return loaded, digest.hexdigest()
 
 
 def choose_pairs(data: Data, root: Path) -> tuple[list[Pair], list[Pair]]:
@@ -70,14 +100,10 @@ def choose_pairs(data: Data, root: Path) -> tuple[list[Pair], list[Pair]]:
     return train, validation
 
 
-def fingerprint(pairs: list[Pair]) -> str:
-    """A hash of the files' content, which stays the same when the data is moved."""
-    digest = hashlib.sha256()
-    for pair in dict.fromkeys(pairs):
-        digest.update(pair.input.read_bytes() + pair.reference.read_bytes())
-    return digest.hexdigest()
-
-
-def _pairs_of(source: Source, root: Path) -> list[Pair]:
-    pairs = find_pairs((root / source.folder).resolve(), root / source.split if source.split else None)
+def _pairs_of(source: Source, root: Path, find: Callable[[Path, Path | None], list[Pair]] = find_pairs) -> list[Pair]:
+    pairs = find((root / source.folder).resolve(), root / source.split if source.split else None)
     return [pairs[index] for index in sorted(np.random.default_rng(0).permutation(len(pairs))[: source.limit])]
+
+
+def _singles(folder: Path, split: Path | None) -> list[Pair]:
+    return [Pair(name, path, path) for name, path in find_unpaired(folder, split).items()]

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from uie_ros.model import BLANK_CHECKSUM, CHECKSUM_KEY, DESCRIPTION_KEY, FORMAT_VERSION
 from uie_ros.nets import ApplyGrid, Network
-from uie_ros.settings import GRID_CELLS
+from uie_ros.settings import CONTRAST, GRID_CELLS
 from uie_ros.training.weights import Weights, write_whole
 
 _OPSET = 18  # TensorRT 10.3 reads up to 20
@@ -30,16 +30,18 @@ def export_model(weights: Weights, path: Path) -> None:
 def model_graph(network: Network, size: int, card: dict[str, object] | None = None) -> bytes:
     """A whole model file: the graph, its description and its checksum."""
     network = copy.deepcopy(network).cpu().eval()
-    if network.head == "grid":
+    if network.gives_grid:
         model = _traced(_GridGraph(network), {"thumbnail": torch.zeros(1, 3, size, size)}, "grid")
     else:
         model = _traced(_ImageGraph(network), {"frame": _example_frame(), "mix": torch.zeros(3, 3)}, "enhanced")
     description = {
         "format": FORMAT_VERSION,
-        "head": network.head,
+        "head": "grid" if network.gives_grid else "image",
         "size": size,
-        "bytes_per_pixel": _bytes_per_pixel(network) if network.head == "image" else 0,
+        "bytes_per_pixel": 0 if network.gives_grid else _bytes_per_pixel(network),
         "card": card or {},
+        "bounded": network.bounded,
+        "contrast": 0.0 if network.bounded else CONTRAST.default,  # A bounded model learns the finished look.
     }
     onnx.helper.set_model_props(model, {DESCRIPTION_KEY: json.dumps(description), CHECKSUM_KEY: BLANK_CHECKSUM})
     model.metadata_props[-1].value = hashlib.sha256(model.SerializeToString()).hexdigest()

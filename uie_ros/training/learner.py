@@ -1,6 +1,6 @@
 """The Lightning module: one step of training, validation, and keeping the best weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +12,22 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader
 
 from uie_ros.errors import InputError, ModelError
+from uie_ros.model import FORMAT_VERSION
 from uie_ros.nets import ApplyGrid, Network
+from uie_ros.nets.grid import Prediction
 from uie_ros.training.batches import Batch, Steps, TrainingBatches, ValidationBatches
-from uie_ros.training.dataset import PairDataset
+from uie_ros.training.dataset import TrainingData
 from uie_ros.training.losses import Criterion, ssim
 from uie_ros.training.optimiser import learning_rate_factor, make_optimiser
 from uie_ros.training.recipe import Recipe
 from uie_ros.training.weights import Weights
 
 
-@dataclass(frozen=True)
-class TrainingData:
-    """What a run learns from, and how it is fed."""
-
-    train: PairDataset
-    validation: PairDataset
-    workers: int
-
-
 class Learner(lightning.LightningModule):
-    def __init__(self, recipe: Recipe, start: Weights, data: TrainingData, best_path: Path) -> None:
+    def __init__(self, recipe: Recipe, start: Weights, data: TrainingData, workers: int, best_path: Path) -> None:
         super().__init__()
         self.recipe, self.start, self.data, self.best_path = recipe, start, data, best_path
+        self.workers = workers
         self.network = start.network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.apply_grid = ApplyGrid()
         self.criterion = Criterion(recipe.loss)
@@ -53,13 +47,13 @@ class Learner(lightning.LightningModule):
         world = self.trainer.world_size
         if self.recipe.batch < world:
             raise InputError(f"a batch of {self.recipe.batch} cannot be shared among {world} processes")
-        batches = TrainingBatches(self.data.train, self.recipe, self.start.config, self.global_rank, world)
+        batches = TrainingBatches(self.data, self.recipe, self.start.config, self.global_rank, world)
         steps = Steps(self.global_step, self.total_steps)
-        return DataLoader(batches, None, sampler=steps, num_workers=self.data.workers)
+        return DataLoader(batches, None, sampler=steps, num_workers=self.workers)
 
     def val_dataloader(self) -> DataLoader[Batch]:
-        batches = ValidationBatches(self.data.validation, min(self.recipe.batch, 8), self.start.config)
-        return DataLoader(batches, None, num_workers=self.data.workers)
+        batches = ValidationBatches(self.data, self.recipe, self.start.config)
+        return DataLoader(batches, None, num_workers=self.workers)
 
     def configure_optimizers(self) -> Any:
         optimiser = make_optimiser(self.network, self.recipe.optimiser)
@@ -69,11 +63,13 @@ class Learner(lightning.LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def training_step(self, batch: Batch) -> Tensor:
-        result, grid = self._predict(self.network, batch)
-        if grid is not None:
+        result, prediction = self._predict(self.network, batch)
+        if self.network.gives_grid:
             # The kernel clips; the leak lets a clipped pixel still find its way back.
             result = torch.lerp(result.clamp(0, 1), result, 0.1)
-        loss = self.criterion(result, batch.reference, grid)
+        loss = self.criterion(result, batch.reference)
+        if self.network.gives_grid:
+            loss = loss + self.criterion.of_grid(prediction, result, batch)
         if not loss.isfinite():
             raise ModelError(f"the loss is {loss.item()} at step {self.global_step}; lower optimiser.rate")
         self.log("loss", loss, prog_bar=True)
@@ -105,7 +101,7 @@ class Learner(lightning.LightningModule):
                 replace(self.start, network=self._validated(), card=card).save(self.best_path)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["best_psnr"] = self.best_psnr
+        checkpoint.update(best_psnr=self.best_psnr, format=FORMAT_VERSION, network=self.start.config.network)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.best_psnr = checkpoint["best_psnr"]
@@ -113,6 +109,7 @@ class Learner(lightning.LightningModule):
     def _validated(self) -> Network:
         return self.network if self.averaged is None else self.averaged.module  # type: ignore[return-value]
 
-    def _predict(self, network: Network, batch: Batch) -> tuple[Tensor, Tensor | None]:
-        output = network(batch.seen.contiguous(memory_format=torch.channels_last)).float()
-        return (self.apply_grid(batch.pixels, output), output) if network.head == "grid" else (output, None)
+    def _predict(self, network: Network, batch: Batch) -> tuple[Tensor, Prediction]:
+        prediction = network.predict(batch.seen)
+        output = prediction.output.float()[: len(batch.pixels)]
+        return self.apply_grid(batch.pixels, output) if network.gives_grid else output, prediction

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.errors import InputError
-from uie_ros.settings import MAX_NOISE_GAIN
+from uie_ros.nets.grid import Prediction
+from uie_ros.training import grid_losses
+from uie_ros.training.batches import Batch
 from uie_ros.training.recipe import Loss
 
 
@@ -18,7 +20,7 @@ class Criterion(nn.Module):
         self.weights = weights
         self.vgg = VggFeatures(weights.vgg) if weights.perceptual else None
 
-    def forward(self, result: Tensor, reference: Tensor, grid: Tensor | None = None) -> Tensor:
+    def forward(self, result: Tensor, reference: Tensor) -> Tensor:
         weights, error = self.weights, result - reference
         squared = error.square().mean((1, 2, 3))
         total = weights.l2 * squared.mean()
@@ -31,8 +33,25 @@ class Criterion(nn.Module):
             total = total + weights.ssim * (1 - ssim(result, reference))
         if self.vgg is not None:
             total = total + weights.perceptual * functional.mse_loss(self.vgg(result), self.vgg(reference))
-        if weights.gain and grid is not None:
-            total = total + weights.gain * _excess_gain(grid)
+        return total
+
+    def of_grid(self, prediction: Prediction, result: Tensor, batch: Batch) -> Tensor:
+        """The terms that only a grid head has."""
+        weights, (grid, obstructed) = self.weights, prediction.output.float().tensor_split([len(result)])
+        total = weights.gain * grid_losses.excess_gain(grid)
+        if weights.chroma_gain:
+            total = total + weights.chroma_gain * grid_losses.excess_chroma_gain(grid)
+        if weights.overshoot:
+            total = total + weights.overshoot * grid_losses.overshoot(result, batch.reference, batch.pixels)
+        if batch.clear is not None:
+            first = slice(len(obstructed))
+            disturbance = grid_losses.disturbance(grid[first], obstructed.flip(-1), batch.pixels[first], batch.clear)
+            total = total + weights.disturbance * disturbance
+        if weights.in_air and prediction.in_air is not None and batch.in_air is not None:
+            # Leaving water uncorrected is the worse mistake, so pictures in air count for half.
+            labels, half = batch.in_air.clamp(0.005, 0.985), result.new_tensor(0.5)
+            mistakes = functional.binary_cross_entropy_with_logits(prediction.in_air, labels, pos_weight=half)
+            total = total + weights.in_air * mistakes
         return total
 
 
@@ -53,13 +72,6 @@ def _window_matrix(side: int, device: torch.device) -> Tensor:
     offsets = torch.arange(side, device=device) - torch.arange(5, side - 5, device=device)[:, None]
     window = (-(offsets**2) / (2 * 1.5**2)).clamp(min=-20).exp() * (offsets.abs() <= 5)
     return window / window.sum(1, keepdim=True)
-
-
-def _excess_gain(grid: Tensor) -> Tensor:
-    """How far the grid relies on gains that the Enhancer would cut back."""
-    matrix = grid[:, :, :3]
-    gain = torch.maximum((matrix.square().sum(2) + 1e-6).sqrt(), matrix.sum(2).abs())
-    return (gain - MAX_NOISE_GAIN).relu().mean()
 
 
 class VggFeatures(nn.Module):

@@ -28,6 +28,8 @@ class Source(_Section):
 class Data(_Section):
     train: Annotated[list[Source], Field(min_length=1)]
     validation: list[Source] = []
+    air: list[Source] = []
+    unpaired: list[Source] = []
     held_out: Annotated[float, Field(gt=0, lt=1)] = 0.1
     load_size: Annotated[int, Field(ge=16)] = 256
     credit: str = ""
@@ -44,6 +46,18 @@ class Augment(_Section):
     lamp: Share = 0
     grey: Share = 0
     full_range: bool = False
+    air: Share = 0
+    air_submerged: Share = 0
+    unpaired: Share = 0
+    obstructed: Share = 0
+
+
+class Look(_Section):
+    stretch: Share = 0
+    neutral: Share = 0
+    shadows: Share = 0
+    local_contrast: Annotated[float, Field(ge=1)] = 1
+    detail: Share = 0.08
 
 
 class Loss(_Section):
@@ -53,6 +67,10 @@ class Loss(_Section):
     ssim: NonNegativeFloat = 0
     perceptual: NonNegativeFloat = 0
     gain: NonNegativeFloat = 0
+    chroma_gain: NonNegativeFloat = 0
+    overshoot: NonNegativeFloat = 0
+    disturbance: NonNegativeFloat = 0
+    in_air: NonNegativeFloat = 0
     vgg: str = "timm/vgg16.tv_in1k"
 
 
@@ -71,6 +89,7 @@ class Recipe(_Section):
     size: Annotated[int, Field(ge=16, le=2048)] | None = None
     data: Data
     augment: Augment = Augment()
+    look: Look = Look()
     loss: Loss
     optimiser: Optimiser = Optimiser()
     batch: PositiveInt
@@ -83,8 +102,11 @@ class Recipe(_Section):
     def _complete(self) -> "Recipe":
         if self.start_from is None and not (self.network and self.size):
             raise ValueError("give network and size, or start_from")
-        if not any(self.loss.model_dump(exclude={"vgg", "gain"}).values()):
+        if not any(self.loss.model_dump(include={"l1", "l2", "log_l2", "ssim", "perceptual"}).values()):
             raise ValueError("no term of the loss has a weight")
+        for kind in ("air", "unpaired"):
+            if bool(getattr(self.data, kind)) != bool(getattr(self.augment, kind)):
+                raise ValueError(f"give data.{kind} and augment.{kind} together")
         return self
 
 

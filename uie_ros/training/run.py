@@ -2,8 +2,9 @@
 
 import platform
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import lightning
 import torch
@@ -12,9 +13,10 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from uie_ros.errors import InputError, ModelError
+from uie_ros.model import check_format
 from uie_ros.training.checkpoint import KeepLatest
-from uie_ros.training.dataset import PairDataset, choose_pairs, fingerprint
-from uie_ros.training.learner import Learner, TrainingData
+from uie_ros.training.dataset import load_data
+from uie_ros.training.learner import Learner
 from uie_ros.training.progress import StepsBar
 from uie_ros.training.recipe import Recipe, load_recipe
 from uie_ros.training.weights import NetworkConfig, Weights, load_weights, write_whole
@@ -46,15 +48,11 @@ def plan_runs(recipe: str, changes: list[str], sweep: str | None, folder: Path) 
 def train(recipe: Recipe, data_root: Path, folder: Path, hardware: Hardware) -> Weights | None:
     """Train to the end, resuming if `folder` holds this run. Only the first process gets the best weights."""
     lightning.seed_everything(recipe.seed, verbose=False)
-    start = _starting_weights(recipe)
-    pairs = choose_pairs(recipe.data, data_root)
-    data = TrainingData(
-        PairDataset(pairs[0], recipe.data.load_size), PairDataset(pairs[1], recipe.data.load_size), hardware.workers
-    )
-    data_hash = fingerprint(pairs[0] + pairs[1])
+    data, data_hash = load_data(recipe.data, data_root)
     _check_folder(folder, recipe, data_hash)
     best, latest = folder / "best.safetensors", folder / "last.ckpt"
-    learner = Learner(recipe, start, data, best)
+    start = _starting_weights(recipe, _read_checkpoint(latest))
+    learner = Learner(recipe, start, data, hardware.workers, best)
     report_every = min(max(learner.total_steps // 200, 1), 20)
     try:
         trainer = lightning.Trainer(
@@ -75,7 +73,7 @@ def train(recipe: Recipe, data_root: Path, folder: Path, hardware: Hardware) -> 
         asked = f"--accelerator {hardware.accelerator} --devices {hardware.devices}"
         raise InputError(f"cannot train with {asked}: {error}") from error
     start.card["hardware"] = _describe(trainer)
-    start.card["pairs"] = len(set(pairs[0]))
+    start.card["pairs"] = len(set(data.train.pairs))
     if trainer.is_global_zero:
         write_whole(folder / _FINGERPRINT, data_hash.encode())
         write_whole(folder / "recipe.yaml", yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False).encode())
@@ -99,23 +97,39 @@ def _check_folder(folder: Path, recipe: Recipe, data_hash: str) -> None:
         raise InputError(f"{folder} holds a run of another recipe; choose a new folder with --out")
     if earlier_hash.exists() and earlier_hash.read_text() != data_hash:
         raise InputError(f"{folder} holds a run on other pairs; choose a new folder with --out")
-    if (checkpoint := folder / "last.ckpt").exists():
-        try:
-            torch.load(checkpoint, "meta", weights_only=True)
-        except Exception as error:  # pickle, zip and torch each have their own
-            raise ModelError(f"{checkpoint} is damaged or holds more than tensors; cannot resume") from error
 
 
-def _starting_weights(recipe: Recipe) -> Weights:
+def _read_checkpoint(path: Path) -> dict[str, Any] | None:
+    """What the run resumes from, without its tensors' values, or None for a new run."""
+    if not path.exists():
+        return None
+    try:
+        checkpoint = torch.load(path, "meta", weights_only=True)
+    except Exception as error:  # pickle, zip and torch each have their own
+        raise ModelError(f"{path} is damaged or holds more than tensors; cannot resume") from error
+    check_format(checkpoint.get("format", 1), path)
+    return checkpoint
+
+
+def _starting_weights(recipe: Recipe, checkpoint: dict[str, Any] | None) -> Weights:
     card = {"recipe": recipe.model_dump(mode="json", exclude_defaults=True)}
     if recipe.start_from is None:
         config = NetworkConfig(recipe.network, recipe.size or 0)
         return Weights(config.build(), config, card)
     earlier = load_weights(recipe.start_from)
-    if recipe.network and recipe.network != earlier.config.network:
+    config = NetworkConfig(recipe.network or earlier.config.network, recipe.size or earlier.config.size)
+    if checkpoint and config.bounded and checkpoint.get("network", {}).get("head") != "bounded":
+        # The run began in format 1, when this shipped model had the plain grid head. The checkpoint has the weights.
+        config = replace(config, network=config.network | {"head": "grid"})
+        return Weights(config.build(), config, card)
+    same_trunk = config.network | {"head": None} == earlier.config.network | {"head": None}
+    if not (same_trunk and config.gives_grid == earlier.config.gives_grid):
         raise InputError(f"{recipe.start_from} is {earlier.config.network}; leave network out of the recipe")
-    config = NetworkConfig(earlier.config.network, recipe.size or earlier.config.size)
-    return Weights(earlier.network, config, {**card, "started_from": earlier.card})
+    # The two grid heads differ only in their last layers, which then start afresh.
+    network, tensors = config.build(), earlier.network.state_dict()
+    shapes = {name: each.shape for name, each in network.state_dict().items()}
+    network.load_state_dict({name: each for name, each in tensors.items() if each.shape == shapes.get(name)}, False)
+    return Weights(network, config, {**card, "started_from": earlier.card})
 
 
 def _describe(trainer: lightning.Trainer) -> str:

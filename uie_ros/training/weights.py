@@ -12,6 +12,7 @@ import safetensors.torch
 from uie_ros.errors import InputError, ModelError
 from uie_ros.model import FORMAT_VERSION, check_format, find_model_file
 from uie_ros.nets import ARCHITECTURES, Network
+from uie_ros.nets.network import GRID_HEADS
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,12 @@ class NetworkConfig:
     size: int
 
     @property
-    def head(self) -> str:
-        return self.network.get("head", "image")
+    def gives_grid(self) -> bool:
+        return self.network.get("head") in GRID_HEADS
+
+    @property
+    def bounded(self) -> bool:
+        return self.network.get("head") == "bounded"
 
     def build(self) -> Network:
         options = dict(self.network)

@@ -21,7 +21,7 @@ def command(
     model: options.Model = settings.DEFAULT_MODEL,
     backend: options.Backend = "auto",
     strength: options.Strength = settings.STRENGTH.default,
-    contrast: options.Contrast = settings.CONTRAST.default,
+    contrast: options.Contrast = None,
 ) -> None:
     """Play footage as a camera through the real node, on this host only, and show what comes back."""
     from uie_ros.demo.footage import open_footage
@@ -32,7 +32,8 @@ def command(
     check_destination(output, source, overwrite)
     footage = open_footage(source)
     print(f"Playing {footage.label} at {footage.rate:.3g} Hz through enhance_node...", flush=True)
-    outcome = play(footage, seconds, {"model": model, "backend": backend, "strength": strength, "contrast": contrast})
+    chosen = {"model": model, "backend": backend, "strength": strength, "contrast": contrast}
+    outcome = play(footage, seconds, {name: value for name, value in chosen.items() if value is not None})
     write_before_and_after(output, outcome.before, outcome.after, footage.label)
 
     height, width = outcome.before.shape[:2]

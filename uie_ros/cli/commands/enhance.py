@@ -45,8 +45,9 @@ def command(
     resolution: options.Resolution = "fitted",
     device: options.Device = 0,
     strength: options.Strength = settings.STRENGTH.default,
-    contrast: options.Contrast = settings.CONTRAST.default,
+    contrast: options.Contrast = None,
     smoothing: options.Smoothing = settings.SMOOTHING.default,
+    mask: options.Mask = None,
 ) -> None:
     """Enhance a bag, a video, a photo or a folder. Needs no ROS."""
     from rich.console import Console
@@ -64,6 +65,7 @@ def command(
             "strength": strength,
             "contrast": contrast,
             "smoothing": smoothing,
+            "mask": mask,
         },
         overwrite=overwrite,
         report=report,

@@ -18,7 +18,7 @@ from uie_ros.offline.bags.cameras import Camera, contents, find_cameras, stereo_
 from uie_ros.offline.bags.storage import Record, Topic
 from uie_ros.offline.pipeline import CODEC_THREADS, pipeline
 from uie_ros.offline.run import Progress, Run, View
-from uie_ros.stream.chain import Frame, Render, prepare, renderer
+from uie_ros.stream.chain import Frame, Render, prepare, renderers
 from uie_ros.stream.scores import quality_message
 from uie_ros.stream.synchroniser import Synchroniser
 from uie_ros.stream.topics import camera_info_topic
@@ -143,8 +143,8 @@ class _BagJob:
         camera = decoded[0].camera
         pictures, stamp = prepare(decoded, camera.bits)
         try:
-            render = renderer(self._enhancers[camera.topic.name if len(decoded) == 1 else _PAIR], pictures, stamp)
-            for frame, picture in zip(decoded, pictures, strict=True):
+            renders = renderers(self._enhancers[camera.topic.name if len(decoded) == 1 else _PAIR], pictures, stamp)
+            for frame, picture, render in zip(decoded, pictures, renders, strict=True):
                 self._render(frame, picture, render)
         except (InputError, ModelError) as error:
             for frame in decoded:
