@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from uie_ros.errors import InputError
-from uie_ros.evaluation.baselines import clahe, grey_world_clahe
 from uie_ros.evaluation.flicker import BLOCKS, Flicker
 from uie_ros.evaluation.report import Row, ScoreSheet
 from uie_ros.evaluation.sizes import Size, describe, resized
@@ -23,10 +22,6 @@ StreamMethod = Callable[[np.ndarray, float], np.ndarray]  # a frame and its time
 
 def frame_by_frame(method: Callable[[np.ndarray], np.ndarray]) -> StreamMethod:
     return lambda frame, _stamp: method(frame)
-
-
-RAW = {"raw": frame_by_frame(np.asarray)}
-BASELINES = {"CLAHE": frame_by_frame(clahe), "grey world + CLAHE": frame_by_frame(grey_world_clahe)}
 
 
 def read_clip(path: Path) -> Iterator[tuple[np.ndarray, float]]:
@@ -48,9 +43,10 @@ def evaluate_clip(
 ) -> ScoreSheet:
     """Run every method over the stamped frames in one pass."""
     scorers = {name: _Scorer() for name in methods}
-    count = 0
+    count, chosen_size = 0, size
     with ThreadPoolExecutor() as pool:
         for frame, stamp in frames:
+            size = size or (frame.shape[1], frame.shape[0])  # The trackers need one size throughout.
             frame = resized(frame, size)
             jobs = [pool.submit(scorers[name].add, frame, method(frame, stamp)) for name, method in methods.items()]
             for job in jobs:
@@ -60,7 +56,7 @@ def evaluate_clip(
         raise InputError(f"a clip needs at least {ORB_GAP + 1} frames to be scored; this has {count}")
     protocol: Row = {
         "frames": count,
-        "size": describe(size) if size else f"{frame.shape[1]}x{frame.shape[0]}, native",
+        "size": describe(size) if chosen_size else f"{frame.shape[1]}x{frame.shape[0]}, native",
         "orb": f"{ORB_FEATURES} features, frames {ORB_GAP} apart, inliers within {TOLERANCE:g} px",
         "klt": f"{KLT_TRACKS} tracks at a time, forward-backward check of {TOLERANCE:g} px",
         "steadiness": f"levels by which output minus input changes per frame; {BLOCKS}x{BLOCKS} blocks",

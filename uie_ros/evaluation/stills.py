@@ -15,6 +15,7 @@ from uie_ros.errors import InputError
 from uie_ros.evaluation.baselines import grey_world_clahe, stretch
 from uie_ros.evaluation.report import Row, ScoreSheet, means
 from uie_ros.evaluation.sizes import Size, describe, resized
+from uie_ros.evaluation.visibility import SIDE, visibility_scores
 
 Method = Callable[[np.ndarray], np.ndarray]
 
@@ -49,6 +50,8 @@ def evaluate_stills(samples: Iterable[Sample], methods: Mapping[str, Method], si
         "scores": "8-bit RGB, averaged per image; "
         + ("PSNR, SSIM, MSE (0..255) and PCQI against the reference" if paired else "PCQI against the input"),
     }
+    if not paired:
+        protocol["visibility"] = f"lighting and coverage at {SIDE} pixels along the longer side"
     tables = {"means": means(rows, "method"), "groups": means(rows, "group", "method"), "images": rows}
     return ScoreSheet(protocol, tables)
 
@@ -56,12 +59,15 @@ def evaluate_stills(samples: Iterable[Sample], methods: Mapping[str, Method], si
 def _score_samples(samples: Iterable[Sample], methods: Mapping[str, Method], size: Size) -> Iterator[Row]:
     with ThreadPoolExecutor() as pool:
         for sample in samples:
-            raw = resized(read_bgr(sample.input), size)
+            picture = read_bgr(sample.input)
+            raw = resized(picture, size)
             reference = None if sample.reference is None else resized(read_bgr(sample.reference), size)
             labels: Row = {"image": sample.name, "group": sample.name.rpartition("/")[0] or "."}
             try:
                 scores = pool.map(partial(_scores, raw, reference), (method(raw) for method in methods.values()))
-                yield from (labels | {"method": name} | row for name, row in zip(methods, scores, strict=True))
+                visibility = visibility_scores(picture, methods) if reference is None else {}
+                for name, row in zip(methods, scores, strict=True):
+                    yield labels | {"method": name} | row | visibility.get(name, {})
             except InputError as error:
                 raise InputError(f"{sample.input}: {error}") from error
 
