@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -136,6 +137,7 @@ def test_a_bad_frame_is_named(still, frame, message):
     [
         {"strength": 2},
         {"contrast": float("nan")},
+        {"smoothing": -1},
         {"smoothing": "1"},
         {"threads": 0},
         {"resolution": "x"},
@@ -223,3 +225,11 @@ def test_a_damaged_correction_is_named(still, tmp_path):
     for name in ("cut", "nan", "absent"):
         with pytest.raises(InputError, match=name):
             Correction.load(tmp_path / name)
+
+
+def test_a_model_is_freed_without_the_garbage_collector():
+    with Enhancer(backend="onnxruntime") as enhancer:
+        enhancer(FRAME, 0)
+    backend = weakref.ref(enhancer.backend)
+    del enhancer
+    assert backend() is None

@@ -1,6 +1,7 @@
 """Applies a correction to a whole frame, one stage after another."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,8 +19,7 @@ Stage = Callable[[np.ndarray, "Correction", np.ndarray], None]
 
 class Renderer:
     def __init__(self, model: Model, backend: "Backend") -> None:
-        self._model, self._backend = model, backend
-        self._stages: list[Stage] = [self._correct]
+        self._stages: list[Stage] = [partial(_correct, model, backend)]
 
     def render(self, frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:
         # Stages work in place, but in a shifted view they would read pixels that they had already written.
@@ -29,8 +29,9 @@ class Renderer:
             stage(frame, correction, out)
             frame = out
 
-    def _correct(self, frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:
-        if correction.mix is None:
-            self._backend.apply(frame, correction.grid, out)
-        else:
-            native.restore(self._backend.run, self._model, frame, correction.mix, out)
+
+def _correct(model: Model, backend: "Backend", frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:
+    if correction.mix is None:
+        backend.apply(frame, correction.grid, out)
+    else:
+        native.restore(backend.run, model, frame, correction.mix, out)
