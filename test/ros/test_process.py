@@ -58,7 +58,7 @@ def test_starts_with_no_parameters_and_stops_cleanly_in_mid_stream(dive, murky, 
     node.process.send_signal(stop)
     time.sleep(0.01)
     node.process.send_signal(stop)  # as under `ros2 launch`
-    assert node.process.wait(20) == 0
+    assert node.process.wait(2.9) == 0  # before the deadline at which it would be ended by force
     assert "Traceback" not in node.output
     assert "terminate" not in node.output
 
