@@ -118,6 +118,14 @@ class Enhancer:
             self._renderer.render(frame, correction, out)
         return out
 
+    def sampled_rows(self, height: int) -> np.ndarray:
+        """The rows that `estimate` reads. A picture of only these gives the same correction as the whole frame."""
+        return self._sampler.rows(height)
+
+    def needs_only_kernel(self, correction: Correction) -> bool:
+        """Whether the CPU kernel may stand in for `apply`, as it does to correct video in its own planes."""
+        return self._renderer.needs_only_kernel(correction)
+
     def reset(self) -> None:
         """Forget the stream, so that the next frame is treated as its first."""
         self._history = History()

@@ -124,8 +124,10 @@ def test_range_and_matrix(run, tmp_path, monkeypatch, tag, matrix, full, size, p
         tmp_path / "in.mp4", [frame], pix_fmt=pixel_format, colorspace=tag, color_range=1 + full, color_trc=18
     )
     views = []
-    monkeypatch.setattr("uie_ros.offline.run.Run.show", lambda _, view: views.append(view))
-    run(source, tmp_path / "out.mp4", enhancer=UNCHANGED, crf=1)
+    monkeypatch.setattr("uie_ros.offline.job.HtmlReport.add", lambda _, view: views.append(view))
+    run(source, tmp_path / "seen.mp4", enhancer=UNCHANGED, crf=1, report=tmp_path / "report.html")
+    run(source, tmp_path / "out.mp4", enhancer=UNCHANGED, crf=1)  # With no report, plain 4:2:0 stays in its planes.
+    assert packets_of(tmp_path / "seen.mp4", "video") == packets_of(tmp_path / "out.mp4", "video")
 
     seen = views[0].before[8, 8] / (257 if scale == 4 else 1)
     assert np.abs(seen - colour).max() <= 1.5

@@ -35,6 +35,10 @@ class Sampler:
         rows, columns = _positions(*mask.shape, size)
         self._allowed = mask[rows[:, None], np.tile(columns, (size, 1))].astype(np.uint8)
 
+    def rows(self, height: int) -> np.ndarray:
+        """The rows that are read in a frame of this height. From a picture of only these, each is read in turn."""
+        return _positions(height, 1, self._size)[0].copy()
+
     def __call__(self, frame: np.ndarray) -> Thumbnail:
         """`frame` is C-contiguous, BGR or mono, uint8 or uint16."""
         (height, width), size, white = frame.shape[:2], self._size, 256**frame.itemsize - 1

@@ -15,6 +15,7 @@ from uie_ros.errors import InputError, ModelError
 from uie_ros.offline.kinds import kind_of
 from uie_ros.offline.pipeline import pipeline
 from uie_ros.offline.run import Progress, Run, View
+from uie_ros.stream.planes import enhance_planes
 from uie_ros.video.colour import Colour, Converter
 from uie_ros.video.encoder import Encoder
 from uie_ros.video.reading import first_frame, open_video, picture_stream
@@ -155,14 +156,19 @@ class _VideoJob:
             self._run.outcome.problems.append(f"{self._name} is damaged or cut short; it was read to {reached:.1f} s")
 
     def enhance(self, picture: _Picture) -> _Picture:
-        before = self._before = self._converter.to_bgr(picture.frame, self._before)
-        seconds = float((picture.pts - self._start) * self._time_base)
+        frame, seconds = picture.frame, float((picture.pts - self._start) * self._time_base)
+        in_planes = not self._run.observers and self.encoder.takes_planes_of(frame)  # Observers need BGR.
         try:
-            after = self._after = self._enhancer(before, stamp=seconds, out=self._after)
+            result = enhance_planes(self._enhancer, frame, seconds) if in_planes else self._through_bgr(frame, seconds)
         except ModelError as error:
-            after = before
+            result = self.encoder.convert(self._converter.to_bgr(frame))
             self._run.outcome.fail_frame(self._name, error)
         else:
             self._run.outcome.enhanced[self._name] += 1
-            self._run.show(View(self._name, seconds, before, after, orientation=self._orientation))
-        return picture._replace(frame=self.encoder.convert(after))
+        return picture._replace(frame=result)
+
+    def _through_bgr(self, frame: av.VideoFrame, seconds: float) -> av.VideoFrame:
+        before = self._before = self._converter.to_bgr(frame, self._before)
+        after = self._after = self._enhancer(before, stamp=seconds, out=self._after)
+        self._run.show(View(self._name, seconds, before, after, orientation=self._orientation))
+        return self.encoder.convert(after)

@@ -35,28 +35,46 @@ def _apply(
     first_row: int,
     end_row: int,
 ) -> None:
-    # These count samples, which are `size` bytes each.
-    stride, tile_width, size = width * len(pixel), LANES * len(pixel), source.itemsize
-    height, whole_tiles, rest = len(source) // stride, width // LANES, stride % tile_width
-    source_at, target_at, edge_at = np.intp(source.ctypes.data), np.intp(target.ctypes.data), np.intp(edge.ctypes.data)
+    stride = width * len(pixel)
+    height = len(source) // stride
     for band in range(work.grid.shape[2] + 1):
         top, bottom = band_start(work, band, height), band_start(work, band + 1, height)
         if max(top, first_row) >= min(bottom, end_row):
             continue
-        fixed, table, tile_bytes, span = prepare_band(work, pixel, band, top, bottom, height)
+        prepared = prepare_band(work, pixel, band, top, bottom, height)
         for y in range(top, min(bottom, end_row), TILE_ROWS):
-            if y < first_row:
-                continue
-            rows, rest_start = min(TILE_ROWS, bottom - y), (y + 1) * stride - rest
-            # A last, partial tile goes through a buffer, so that nothing past a row's end is touched.
-            _copy_rows(source, rest_start, stride, edge, 0, tile_width, rows, rest)
-            for tile in range(whole_tiles + (rest > 0)):
-                at = (y * stride + tile * tile_width) * size
-                pixels = source_at + at, target_at + at, stride * size, rows
-                if tile == whole_tiles:
-                    pixels = edge_at, edge_at, tile_width * size, rows
-                correct_tile(pixel, fixed, table + tile * tile_bytes, (y - top) / span, pixels)
-            _copy_rows(edge, 0, tile_width, target, rest_start, stride, rows, rest)
+            if y >= first_row:
+                correct_strip(source, target, pixel, width, edge, prepared, y - top, y, min(TILE_ROWS, bottom - y))
+
+
+@compiled(inline="always")
+def correct_strip(
+    source: np.ndarray,
+    target: np.ndarray,
+    pixel: tuple[np.integer, ...],
+    width: int,
+    edge: np.ndarray,
+    prepared: tuple[bool, int, int, int],
+    depth: int,
+    y: int,
+    rows: int,
+) -> None:
+    """Correct rows of the flat `source` from `y` on, which lie `depth` below the top of the `prepared` band."""
+    fixed, table, tile_bytes, span = prepared
+    # These count samples, which are `size` bytes each.
+    stride, tile_width, size = width * len(pixel), LANES * len(pixel), source.itemsize
+    whole_tiles, rest = width // LANES, stride % tile_width
+    source_at, target_at, edge_at = np.intp(source.ctypes.data), np.intp(target.ctypes.data), np.intp(edge.ctypes.data)
+    # A last, partial tile goes through a buffer, so that nothing past a row's end is touched.
+    rest_start = (y + 1) * stride - rest
+    _copy_rows(source, rest_start, stride, edge, 0, tile_width, rows, rest)
+    for tile in range(whole_tiles + (rest > 0)):
+        at = (y * stride + tile * tile_width) * size
+        pixels = source_at + at, target_at + at, stride * size, rows
+        if tile == whole_tiles:
+            pixels = edge_at, edge_at, tile_width * size, rows
+        correct_tile(pixel, fixed, table + tile * tile_bytes, depth / span, pixels)
+    _copy_rows(edge, 0, tile_width, target, rest_start, stride, rows, rest)
 
 
 @compiled(inline="always")

@@ -19,6 +19,7 @@ Stage = Callable[[np.ndarray, "Correction", np.ndarray], None]
 
 class Renderer:
     def __init__(self, model: Model, backend: "Backend") -> None:
+        self._backend = backend
         self._stages: list[Stage] = [partial(_correct, model, backend)]
 
     def render(self, frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:
@@ -28,6 +29,10 @@ class Renderer:
         for stage in self._stages:
             stage(frame, correction, out)
             frame = out
+
+    def needs_only_kernel(self, correction: "Correction") -> bool:
+        """Whether the grid is all that there is to apply, and the CPU may apply it."""
+        return len(self._stages) == 1 and correction.mix is None and not self._backend.requires_gpu
 
 
 def _correct(model: Model, backend: "Backend", frame: np.ndarray, correction: "Correction", out: np.ndarray) -> None:

@@ -16,6 +16,10 @@ class Backend(Protocol):
     def detail(self) -> str:
         """For diagnostics: why this backend, and what it is busy with."""
 
+    @property
+    def requires_gpu(self) -> bool:
+        """Whether the user asked for the GPU, even where the CPU is faster."""
+
     def run(self, inputs: dict[str, np.ndarray]) -> np.ndarray:
         """Run the model's graph. The caller owns the result."""
 

@@ -18,6 +18,7 @@ _MOST_THREADS_BY_DEFAULT = 4  # Beyond that, memory bandwidth limits the kernel.
 
 class CpuBackend:
     name = "onnxruntime"
+    requires_gpu = False
 
     def __init__(self, model: Model, threads: int | None = None) -> None:
         self.threads = threads or min(_usable_cores(), _MOST_THREADS_BY_DEFAULT)

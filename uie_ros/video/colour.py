@@ -23,6 +23,10 @@ class Colour:
     transfer: int = UNSPECIFIED
     deep: bool = False  # more than 8 bits
 
+    @property
+    def full_range(self) -> bool:
+        return self.range == ColorRange.JPEG
+
     @classmethod
     def untagged(cls, width: int, height: int) -> "Colour":
         return cls(BT709 if width >= 1280 or height > 576 else BT601)
@@ -47,16 +51,13 @@ class Converter:
     def __init__(self, colour: Colour, size: tuple[int, int]) -> None:
         self._colour = colour
         self._size = size
-        self._even = size[0] % 2 == size[1] % 2 == 0
         self._reformatter = VideoReformatter()
 
     def to_bgr(self, frame: av.VideoFrame, spare: np.ndarray | None = None) -> np.ndarray:
         """Return BGR at the converter's own size and depth. It may reuse `spare`, an earlier result."""
         own = Colour.of(frame)
         if (frame.width, frame.height) == self._size and self._has_fast_path(frame.format.name, own):
-            out = np.empty((frame.height, frame.width, 3), np.uint8) if spare is None else spare
-            yuv420.to_bgr(frame, own.matrix, own.range == ColorRange.JPEG, out)
-            return out
+            return yuv420.to_bgr(frame, own.matrix, own.full_range, spare)
         if _is_yuv(frame):
             frame.colorspace, frame.color_range = own.matrix, own.range
         # 8 bits are only rounded fairly with full chroma, and that flag garbles 16.
@@ -69,7 +70,7 @@ class Converter:
     def from_bgr(self, bgr: np.ndarray, pixel_format: str) -> av.VideoFrame:
         colour = self._colour
         if self._has_fast_path(pixel_format, colour):
-            return yuv420.from_bgr(bgr, colour.matrix, colour.range == ColorRange.JPEG)
+            return yuv420.from_bgr(bgr, colour.matrix, colour.full_range)
         frame = av.VideoFrame.from_ndarray(bgr, "bgr48le" if colour.deep else "bgr24")
         frame.colorspace = colour.matrix  # which the result inherits
         frame.color_range = ColorRange.JPEG
@@ -77,9 +78,20 @@ class Converter:
             frame, format=pixel_format, interpolation=_ACCURATE, dst_color_range=colour.range, threads=1
         )
 
+    def keeps_planes(self, frame: av.VideoFrame, pixel_format: str) -> bool:
+        """Whether the frame is plain 4:2:0, with the very size, matrix and range that `from_bgr` gives."""
+        own, colour = Colour.of(frame), self._colour
+        alike = (frame.width, frame.height, own.matrix, own.range) == (*self._size, colour.matrix, colour.range)
+        return alike and is_plain_420(frame) and self._has_fast_path(pixel_format, colour)
+
     def _has_fast_path(self, pixel_format: str, colour: Colour) -> bool:
-        known = pixel_format in ("yuv420p", "yuvj420p") and colour.matrix in yuv420.LUMA_WEIGHTS
-        return known and self._even and not self._colour.deep
+        known = yuv420.holds(pixel_format, *self._size) and colour.matrix in yuv420.LUMA_WEIGHTS
+        return known and not self._colour.deep
+
+
+def is_plain_420(frame: av.VideoFrame) -> bool:
+    """Whether the frame is 8-bit 4:2:0, with even sides and a usual matrix."""
+    return yuv420.holds(frame.format.name, frame.width, frame.height) and Colour.of(frame).matrix in yuv420.LUMA_WEIGHTS
 
 
 def _is_yuv(frame: av.VideoFrame) -> bool:

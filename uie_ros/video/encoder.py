@@ -88,6 +88,10 @@ class Encoder:
         pixel_format = self.stream.codec_context.format.name  # type: ignore[union-attr]
         return _paletted(bgr) if pixel_format == "pal8" else self._converter.from_bgr(bgr, pixel_format)
 
+    def takes_planes_of(self, frame: av.VideoFrame) -> bool:
+        """Whether a frame that is corrected in its own planes needs no conversion."""
+        return self._converter.keeps_planes(frame, self.stream.codec_context.format.name)  # type: ignore[union-attr]
+
     def write(self, frame: av.VideoFrame, pts: int, duration: int = 0) -> None:
         """Times are in the time base. One that does not advance, as in a damaged stream, is moved on by a tick."""
         self._last_pts = pts if self._last_pts is None else max(pts, self._last_pts + 1)

@@ -36,6 +36,7 @@ class TensorRTBackend:
         self, gpu: Gpu, model: Model, cpu: CpuBackend, *, required: bool, precisions: Sequence[str] = PRECISIONS
     ) -> None:
         self._setup = Setup(gpu, model, cpu.threads, required)
+        self.requires_gpu = required
         self._cpu = cpu
         self._precisions = precisions
         self._graphs = {"network": model.graph, "apply": share_path("models", "apply.onnx").read_bytes()}
