@@ -19,10 +19,10 @@ from uie_ros.ros.meter import RateMeter
 from uie_ros.ros.options import Options
 from uie_ros.ros.scoring import Sample, Scorer
 from uie_ros.ros.supervisor import Supervisor
-from uie_ros.ros.worker import Worker
 from uie_ros.stream.chain import Frame, prepare
 from uie_ros.stream.synchroniser import Synchroniser
 from uie_ros.stream.throttle import Throttle
+from uie_ros.stream.worker import Worker
 
 _MESSAGE_OVERHEAD = 1000  # bytes, so that empty frames fill the replay queue too
 _TOLERATED_SHARE = 0.1  # of frames dropped or unpaired, before diagnostics warn

@@ -11,8 +11,8 @@ from uie_ros.metrics import SCORE_SIZE, quality_scores
 from uie_ros.ros.camera_output import CameraOutput
 from uie_ros.ros.health import Health, key_for
 from uie_ros.ros.supervisor import ModelReplaced
-from uie_ros.ros.worker import Worker
 from uie_ros.stream.chain import Render
+from uie_ros.stream.worker import Worker
 
 
 @dataclass(frozen=True)

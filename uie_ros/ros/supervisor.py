@@ -16,8 +16,8 @@ from uie_ros.memory import return_freed_memory
 from uie_ros.model import load_model
 from uie_ros.ros.health import Health, describe
 from uie_ros.ros.options import MODEL_CONTRAST, Options
-from uie_ros.ros.worker import Worker
 from uie_ros.stream.chain import Render, renderers
+from uie_ros.stream.worker import Worker
 
 _FIRST_RETRY, _SLOWEST_RETRY = 1.0, 30.0  # seconds
 

@@ -2,7 +2,7 @@ import threading
 from contextlib import closing
 
 from uie_ros.bench.rig.probe import wait_until
-from uie_ros.ros.worker import Worker
+from uie_ros.stream.worker import Worker
 
 
 def test_of_a_burst_the_first_and_the_newest_job_are_done():
