@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uie_ros.jit import compiled
-from uie_ros.render.tile import FRACTION_BITS, LANES, fill_table
+from uie_ros.render.tile import CACHE_LINE, FRACTION_BITS, LANES, fill_table
 
 _FIXED_LIMIT = 2**15 - 16  # This leaves room for rounding errors.
 _FLOAT_LIMIT = 1e25  # A larger entry saturates the result just the same, but its products could overflow.
-_CACHE_LINE = 64
 _LUMA = np.array([0.114, 0.587, 0.299], np.float32)
 
 
@@ -37,7 +36,7 @@ def workspace(grid: np.ndarray, width: int, channels: int) -> Workspace:
     across = _positions(width, grid.shape[3])
     cells = np.empty((grid.shape[3] + 1, channels, channels + 1, 2), np.float32)
     table_bytes = 3 * channels * (channels + 1) * across.nbytes
-    return Workspace(grid, across, cells, np.empty(table_bytes + _CACHE_LINE, np.uint8))
+    return Workspace(grid, across, cells, np.empty(table_bytes + CACHE_LINE, np.uint8))
 
 
 @lru_cache(maxsize=64)
@@ -67,7 +66,7 @@ def prepare_band(
         fixed = _fits_fixed_point(work.cells, bottom - top, span)
     if not fixed:
         _lay_out(work, band, top, height, (white + 1) / 2**16, (float(white), 0.0, 0.5))
-    table = (np.intp(work.memory.ctypes.data) + _CACHE_LINE - 1) // _CACHE_LINE * _CACHE_LINE
+    table = (np.intp(work.memory.ctypes.data) + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE
     tile_bytes = 3 * len(pixel) * (len(pixel) + 1) * LANES * (2 if fixed else 4)
     for tile in range(len(work.across) // LANES):
         across = np.intp(work.across.ctypes.data) + 4 * LANES * tile

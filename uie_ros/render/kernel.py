@@ -70,9 +70,9 @@ def correct_strip(
     _copy_rows(source, rest_start, stride, edge, 0, tile_width, rows, rest)
     for tile in range(whole_tiles + (rest > 0)):
         at = (y * stride + tile * tile_width) * size
-        pixels = source_at + at, target_at + at, stride * size, rows
+        pixels = source_at + at, target_at + at, stride * size, rows, tile
         if tile == whole_tiles:
-            pixels = edge_at, edge_at, tile_width * size, rows
+            pixels = edge_at, edge_at, tile_width * size, rows, 0
         correct_tile(pixel, fixed, table + tile * tile_bytes, depth / span, pixels)
     _copy_rows(edge, 0, tile_width, target, rest_start, stride, rows, rest)
 

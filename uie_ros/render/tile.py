@@ -24,6 +24,7 @@ from uie_ros.render.vectors import BYTE, FLOAT, NATIVE, SHORT
 
 LANES = NATIVE.lanes
 TILE_ROWS = 8
+CACHE_LINE = 64
 FRACTION_BITS = 4
 
 Terms = list[tuple[ir.Value, ir.Value]]  # Each is a weight and the channel that it weighs.
@@ -146,14 +147,19 @@ def _emit_tile(
     maths: _Arithmetic, channels: int, sample: ir.IntType, table: ir.Value, depth: ir.Value, pixels: list[ir.Value]
 ) -> None:
     b, v = maths.builder, maths.vectors
-    source, target, stride, rows = pixels
+    source, target, stride, rows, tile = pixels
+    row_bytes = LANES * channels * sample.width // 8
 
     def load(row: ir.Value) -> list[ir.Value]:
+        # Rows side by side confuse the hardware prefetcher. So the tiles ask for the next strip between them, in the
+        # order in which it lies in memory.
+        ahead = v.offset(
+            v.offset(b.mul(stride, stride.type(TILE_ROWS)), (TILE_ROWS - 1) * row_bytes, tile), row_bytes, row
+        )
+        for place in source, target:
+            for line in range(0, row_bytes, CACHE_LINE):
+                v.prefetch(v.offset(b.add(place, ahead), line))
         at = b.mul(row, stride)
-        # Rows side by side confuse the hardware prefetcher, so ask for the tiles below and ahead by name.
-        for place in (b.add(source, at), b.add(target, at)):
-            v.prefetch(v.offset(place, TILE_ROWS, stride), cache_level=2)
-            v.prefetch(v.offset(place, 256), cache_level=1)
         return list(map(maths.operand, v.load_pixels(b.add(source, at), channels, sample, maths.centred)))
 
     def store(planes: list[ir.Value], row: ir.Value) -> None:
@@ -170,16 +176,26 @@ def _emit_tile(
     inputs, results = (
         [cgutils.alloca_once(b, kind, TILE_ROWS) for _ in range(channels)] for kind in (maths.kind, v.shorts)
     )
-    with cgutils.for_range(b, rows) as row:
-        for plane, held in zip(load(row.index), inputs, strict=True):
-            b.store(plane, b.gep(held, [row.index]))
-    for channel, result in enumerate(results):
-        matrix_row = _MatrixRow(maths, channel, channels, table, depth)
-        with cgutils.for_range(b, rows) as row:
-            planes = [b.load(b.gep(held, [row.index])) for held in inputs]
-            b.store(matrix_row.next_levels(planes, sample), b.gep(result, [row.index]))
-    with cgutils.for_range(b, rows) as row:
-        store([b.load(b.gep(held, [row.index])) for held in results], row.index)
+    for count in _by_height(b, rows):
+        with cgutils.for_range(b, count) as row:
+            for plane, held in zip(load(row.index), inputs, strict=True):
+                b.store(plane, b.gep(held, [row.index]))
+        for channel, result in enumerate(results):
+            matrix_row = _MatrixRow(maths, channel, channels, table, depth)
+            with cgutils.for_range(b, count) as row:
+                planes = [b.load(b.gep(held, [row.index])) for held in inputs]
+                b.store(matrix_row.next_levels(planes, sample), b.gep(result, [row.index]))
+        with cgutils.for_range(b, count) as row:
+            store([b.load(b.gep(held, [row.index])) for held in results], row.index)
+
+
+def _by_height(builder: ir.IRBuilder, rows: ir.Value) -> Iterator[ir.Value]:
+    """A whole tile gets a branch in which its height is a constant, so that its short loops are unrolled."""
+    whole = rows.type(TILE_ROWS)
+    with builder.if_else(builder.icmp_signed("==", rows, whole)) as branches:
+        for branch, count in zip(branches, (whole, rows), strict=True):
+            with branch:
+                yield count
 
 
 def _by_arithmetic(builder: ir.IRBuilder, fixed: ir.Value, sample: ir.IntType) -> Iterator[_Arithmetic]:
@@ -216,7 +232,8 @@ def _correct_tile(context: Any, pixel: Any, fixed: Any, table: Any, depth: Any, 
     """Correct one tile. `pixel`, `fixed` and `table` are as they were for `fill_table`.
 
     depth   how far the tile's first row lies below the band's, as a share of the span
-    pixels  the source's address, the target's, the bytes from one row to the next, and the number of rows
+    pixels  the source's address, the target's, the bytes from one row to the next, the number of rows, and how
+            many tiles lie to the left
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
@@ -226,7 +243,7 @@ def _correct_tile(context: Any, pixel: Any, fixed: Any, table: Any, depth: Any, 
                 maths, len(pixel), sample, arguments[2], arguments[3], cgutils.unpack_tuple(builder, arguments[4])
             )
 
-    return types.void(pixel, types.boolean, types.intp, types.float32, types.UniTuple(types.intp, 4)), generate
+    return types.void(pixel, types.boolean, types.intp, types.float32, types.UniTuple(types.intp, 5)), generate
 
 
 fill_table: Any = intrinsic(_fill_table)

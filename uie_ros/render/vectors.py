@@ -71,10 +71,10 @@ class Vectors:
         distance = address.type(size)
         return self.builder.add(address, distance if count is None else self.builder.mul(distance, count))
 
-    def prefetch(self, address: ir.Value, cache_level: int) -> None:
-        """This is only a hint, so an address past the end of the array is harmless."""
+    def prefetch(self, address: ir.Value) -> None:
+        """A hint to fill the second-level cache, so an address past the end of the array is harmless."""
         pointer = self.builder.inttoptr(address, cgutils.voidptr_t)
-        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), INT(4 - cache_level), INT(1))
+        self.call("llvm.prefetch.p0", ir.VoidType(), pointer, INT(0), INT(2), INT(1))
 
     def broadcast(self, scalar: ir.Value) -> ir.Value:
         vector = self.builder.insert_element(ir.VectorType(scalar.type, self.lanes)(None), scalar, INT(0))
