@@ -1,16 +1,20 @@
 """A small copy of a frame, whose cost does not grow with the frame."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from uie_ros.correction.mask import fill_hidden
 from uie_ros.jit import compiled, read_only
+from uie_ros.render.vectors import Vectors
 from uie_ros.settings import GRID_CELLS
 
 _TAPS = 4  # A thumbnail pixel averages this many frame pixels across, by as many down.
+_WORD = 4  # A tap is read as one word of this many samples, which begins with its own.
 _EXTREME = 6 / 255  # Borders and overlay text lie within this distance of black or of white.
 
 
@@ -44,7 +48,8 @@ class Sampler:
         (height, width), size, white = frame.shape[:2], self._size, 256**frame.itemsize - 1
         sums, samples = np.empty((4, size, size), np.float32), np.empty((size, size, 3), np.uint8)
         channels, taps = frame.size // (height * width), (*_positions(height, width, size), self._allowed)
-        _gather(read_only(frame), channels, width * channels, *taps, white, round(self._margin * white), sums, samples)
+        words, margin = np.empty(size * _TAPS, f"u{_WORD * frame.itemsize}"), round(self._margin * white)
+        _gather(read_only(frame), channels, width * channels, *taps, margin, words, sums, samples)
         pixels = sums[:3]
         brightest = float(cell_means(pixels).max())
         fill_hidden(pixels, sums[3])
@@ -83,30 +88,32 @@ def _gather(
     rows: np.ndarray,
     columns: np.ndarray,
     allowed: np.ndarray,
-    white: int,
     margin: int,
+    words: np.ndarray,
     sums: np.ndarray,
     samples: np.ndarray,
 ) -> None:
     """`sums` gets the blue, green, red and count of each thumbnail pixel's visible taps, as shares of the most."""
-    size = len(samples)
-    # Unsigned indices spare Numba's check for negative ones.
-    stride, to_green = np.uintp(channels), np.uintp(channels // 3)
-    to_red = to_green + to_green
-    scale, to_byte = np.float32(1 / (white * _TAPS * _TAPS)), np.float32(255 / white)
-    # Taps are copied out first, so that the arithmetic runs over plain rows, which the compiler vectorises.
-    taps, totals = np.empty((3, size * _TAPS), np.int32), np.empty((4, size * _TAPS), np.int32)
+    size, white, bits = len(samples), np.iinfo(pixels.dtype).max, np.iinfo(pixels.dtype).bits
+    scale, per_level = np.float32(1 / (white * _TAPS * _TAPS)), white // 255
+    totals, padded = np.empty((4, size * _TAPS), np.int32), np.zeros(row_length + _WORD, pixels.dtype)
     low, high = np.int32(margin), np.int32(white - margin)
     for y in range(size):
         totals[:] = 0
         for down in range(_TAPS):
             row = y * _TAPS + down
-            start = rows[row] * np.uintp(row_length)
+            start = np.intp(rows[row]) * row_length
+            address = np.intp(pixels.ctypes.data) + start * (bits // 8)
+            if start + len(padded) > len(pixels):  # A word would reach past the end of the frame.
+                padded[:row_length] = pixels[start : start + row_length]
+                address = np.intp(padded.ctypes.data)
+            # The row that next has these columns is fetched meanwhile. The hardware cannot guess where it lies.
+            ahead = np.intp(rows[min(row + _TAPS, len(rows) - 1)] - rows[row]) * row_length * (bits // 8)
+            # Taps are copied out first, so that the arithmetic runs over a plain row, which the compiler vectorises.
             for tap in range(size * _TAPS):
-                at = start + columns[down, tap] * stride
-                taps[0, tap], taps[1, tap], taps[2, tap] = pixels[at], pixels[at + to_green], pixels[at + to_red]
+                words[tap] = _load_word(words, address + np.intp(columns[down, tap]) * channels * (bits // 8), ahead)
             for tap in range(size * _TAPS):
-                blue, green, red = taps[0, tap], taps[1, tap], taps[2, tap]
+                blue, green, red = _colour(words[tap], bits, channels)
                 seen = (allowed[row, tap] > 0) & (max(blue, green, red) > low) & (min(blue, green, red) < high)
                 totals[0, tap] += blue if seen else 0
                 totals[1, tap] += green if seen else 0
@@ -114,17 +121,41 @@ def _gather(
                 totals[3, tap] += white if seen else 0
             if down in (1, 2):
                 # The tap taken varies from pixel to pixel, so that samples are centred on average.
-                for x in range(down - 1, size, 2):
-                    tap = x * _TAPS + 1 + (y & 1)
-                    for channel in range(3):
-                        samples[y, x, channel] = taps[channel, tap] * to_byte + 0.5 if allowed[row, tap] else 255
+                for pair in range((size + 2 - down) // 2):
+                    # Unsigned indices spare Numba's check for negative ones.
+                    at = np.uintp(2 * pair + down - 1)
+                    taken = at * np.uintp(_TAPS) + np.uintp(1 + (y & 1))
+                    shown = allowed[row, taken]
+                    for channel, level in enumerate(_colour(words[taken], bits, channels)):
+                        samples[y, at, channel] = (level + per_level // 2) // per_level if shown else 255
         for plane in range(4):
             for x in range(size):
                 total = 0
                 for across in range(_TAPS):
                     total += totals[plane, x * _TAPS + across]
-                sums[plane, y, x] = np.float32(total) * scale
+                sums[plane, y, x] = np.float32(np.int32(total)) * scale
         for x in range(size):
             # Where most taps are hidden, the others are the soft edge of a letter or a border.
             if sums[3, y, x] < 0.75:
                 sums[:, y, x] *= max(4 * sums[3, y, x] - 2, 0)
+
+
+@compiled(inline="always")
+def _colour(word: np.unsignedinteger, bits: int, channels: int) -> tuple[np.int32, np.int32, np.int32]:
+    white = (1 << bits) - 1
+    blue, green, red = np.int32(word & white), np.int32(word >> bits & white), np.int32(word >> 2 * bits & white)
+    return (blue, green, red) if channels == 3 else (blue, blue, blue)
+
+
+def _emit_load_word(context: Any, words: Any, address: Any, ahead: Any) -> Any:
+    """Read a word of the array's type from an address, which need not be aligned, and prefetch `ahead` of it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vectors = Vectors(builder)
+        vectors.prefetch(builder.add(*arguments[1:]))
+        return vectors.load(arguments[1], context.get_value_type(words.dtype))
+
+    return words.dtype(words, types.intp, types.intp), generate
+
+
+_load_word: Any = intrinsic(_emit_load_word)
