@@ -5,6 +5,7 @@ Each time is a mean, because a stream does more work on some frames than on othe
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, cycle, islice
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -19,16 +20,12 @@ SIZES = [(320, 240), (640, 480), (1279, 721), (1920, 1080), (3840, 2160)]
 _FULL_HD = (1920, 1080)
 _FRAMES, _RATE = 30, 30  # A second of video is played forwards and backwards.
 
+Item = TypeVar("Item")
 Job = Callable[[], object]
 
 
 def measure(footage: Iterable[np.ndarray] | None = None) -> Iterator[Comparison]:
-    """Time the first frames of `footage`, resized to each size, or else a generated pan."""
-    real = [frame.copy() for frame in islice(footage or (), _FRAMES)]
-
-    def clip_at(size: tuple[int, int]) -> list[np.ndarray]:
-        return [cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC) for frame in real] or pan(*size)
-
+    clip_at = clips_of(footage)
     with Enhancer(backend="onnxruntime", threads=1) as one, Enhancer(backend="onnxruntime", threads=2) as two:
         for size in SIZES:
             clip, label = clip_at(size), "{}x{}".format(*size)
@@ -49,6 +46,12 @@ def measure(footage: Iterable[np.ndarray] | None = None) -> Iterator[Comparison]
             yield Comparison("{} stream, {}x{}".format(what, *_FULL_HD), ours, "an 8-bit colour stream", theirs)
 
 
+def clips_of(footage: Iterable[np.ndarray] | None) -> Callable[[tuple[int, int]], list[np.ndarray]]:
+    """What gives a clip of any size: the first frames of `footage`, or else a generated pan."""
+    real = [frame.copy() for frame in islice(footage or (), _FRAMES)]
+    return lambda size: [cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC) for frame in real] or pan(*size)
+
+
 def pan(width: int, height: int) -> list[np.ndarray]:
     """Generated frames that move by a tenth of their width in a second."""
     step = max(width // 10 // _RATE, 1)
@@ -60,7 +63,7 @@ def streaming(enhancer: Enhancer, clip: Sequence[np.ndarray], stereo: bool = Fal
     """A job that enhances the next frame of a stream of its own, into a new array."""
     stream, stamps = enhancer.new_stream(), count(0, 1 / _RATE)
     if stereo:
-        lefts, rights = _back_and_forth(clip), islice(_back_and_forth(clip), 1, None)
+        lefts, rights = back_and_forth(clip), islice(back_and_forth(clip), 1, None)
         return lambda: stream.pair(next(lefts), next(rights), next(stamps))
     return _on_each(lambda frame: stream(frame, next(stamps)), clip)
 
@@ -80,10 +83,10 @@ def _applying(what: str, enhancer: Enhancer, clip: Sequence[np.ndarray]) -> Comp
 
 
 def _on_each(work: Callable[[np.ndarray], object], clip: Sequence[np.ndarray]) -> Job:
-    frames = _back_and_forth(clip)
+    frames = back_and_forth(clip)
     return lambda: work(next(frames))
 
 
-def _back_and_forth(clip: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+def back_and_forth(clip: Sequence[Item]) -> Iterator[Item]:
     """The clip without end and without a cut."""
     return cycle([*clip, *clip[-2:0:-1]])

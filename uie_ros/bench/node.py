@@ -3,11 +3,14 @@
 import itertools
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
+
 from uie_ros.bench.comparison import Comparison
+from uie_ros.bench.enhancer import back_and_forth, clips_of
 from uie_ros.bench.rig.camera import StockCamera
 from uie_ros.bench.rig.child import ChildNode
 from uie_ros.bench.rig.loop import Loop, paced, send_to_all, settle, wait_for_frame
@@ -18,7 +21,7 @@ from uie_ros.frames import decode, encode_jpeg
 from uie_ros.memory import keep_freed_memory
 from uie_ros.ros.dds import confine_to_this_host
 from uie_ros.scene import scene
-from uie_ros.timing import median_ms
+from uie_ros.timing import mean_ms
 
 _RATE = 30
 _WARM_UP_FRAMES, _FRAMES = 30, 180
@@ -34,21 +37,22 @@ class _Run:
     megabytes: float
 
 
-def measure() -> Iterator[Comparison]:
+def measure(footage: Iterable[np.ndarray] | None = None) -> Iterator[Comparison]:
     confine_to_this_host()
     keep_freed_memory()
     with Enhancer() as enhancer:
         enhancer(scene(64, 64, 0))  # kernels are compiled once for an installation, not for each start
     yield from _from_stock_camera()
-    relay, mono = _run("bench.rig.relay"), _run("ros.enhance_node")
+    clip = clips_of(footage)((1920, 1080))
+    relay, mono = _run("bench.rig.relay", clip), _run("ros.enhance_node", clip)
     yield from _beside_relay("enhance_node 1080p", mono, relay)
     yield Comparison("enhance_node 1080p, peak memory", mono.megabytes, _RELAY, relay.megabytes, "MB")
     yield Comparison("enhance_node, start to first frame", mono.start_seconds, _RELAY, relay.start_seconds, "s")
-    yield from _beside_relay("stereo_node 2 x 1080p", _run("ros.stereo_node", sides=("/left", "/right")), relay)
+    yield from _beside_relay("stereo_node 2 x 1080p", _run("ros.stereo_node", clip, sides=("/left", "/right")), relay)
 
-    jpeg = _run("ros.enhance_node", compressed=True)
-    message = image_message(scene(1920, 1080, 0), compressed=True)
-    (codec_ms,) = median_ms(lambda: encode_jpeg(decode(message)))
+    jpeg = _run("ros.enhance_node", clip, compressed=True)
+    messages = back_and_forth([image_message(frame, compressed=True) for frame in clip])
+    (codec_ms,) = mean_ms(lambda: encode_jpeg(decode(next(messages))))
     yield Comparison("enhance_node 1080p JPEG, delivered", jpeg.delivered_percent, "frames sent", 100.0, "%")
     yield Comparison("enhance_node 1080p JPEG, CPU per frame", jpeg.cpu_ms, "decoding and encoding", codec_ms)
 
@@ -77,20 +81,20 @@ def _beside_relay(what: str, run: _Run, relay: _Run) -> Iterator[Comparison]:
     yield Comparison(f"{what}, camera to viewer", run.latency_ms, _RELAY, relay.latency_ms)
 
 
-def _run(module: str, sides: tuple[str, ...] = ("",), compressed: bool = False) -> _Run:
-    messages = [image_message(scene(1920, 1080, seed), compressed) for seed in range(2)]
+def _run(module: str, clip: list[np.ndarray], sides: tuple[str, ...] = ("",), compressed: bool = False) -> _Run:
+    messages = back_and_forth([image_message(frame, compressed) for frame in clip])
     parameters = {"image_transport": "compressed"} if compressed else {}
     with closing(Probe()) as probe:
         loops = [Loop(probe, f"/bench{side}", compressed) for side in sides]
 
         def play(count: int) -> list[float]:
-            for message in paced(itertools.islice(itertools.cycle(messages), count), _RATE):
+            for message in paced(itertools.islice(messages, count), _RATE):
                 send_to_all(loops, message)
             return settle(loops)
 
         launched = time.monotonic()
         with closing(ChildNode(module, {"__ns": "/bench"}, parameters)) as node:
-            wait_for_frame(node, loops, messages[0])
+            wait_for_frame(node, loops, next(messages))
             start_seconds = time.monotonic() - launched
             play(_WARM_UP_FRAMES)
             cpu_before = node.cpu_seconds()

@@ -10,9 +10,7 @@ def command(
     sections: Annotated[
         list[str] | None, typer.Argument(help=f"Any of {', '.join(SECTIONS)}; or all.  [default: enhancer]")
     ] = None,
-    clip: Annotated[
-        Path | None, typer.Option(help="A video whose frames the enhancer section uses, in place of generated ones.")
-    ] = None,
+    clip: Annotated[Path | None, typer.Option(help="A video whose frames the enhancer and node sections use.")] = None,
     peer: Annotated[
         list[Path] | None, typer.Option(help="An image-to-image ONNX file to time beside ours.", exists=True)
     ] = None,
@@ -37,7 +35,7 @@ def command(
         print(f"# {section}")
         try:
             measure = import_module(f"uie_ros.bench.{section}").measure
-            for comparison in measure(footage) if section == "enhancer" else measure():
+            for comparison in measure(footage) if section in ("enhancer", "node") else measure():
                 print(comparison, flush=True)
         except (ModuleNotFoundError, BackendError) as error:
             if section in asked:
