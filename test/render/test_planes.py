@@ -63,7 +63,7 @@ def test_one_pass_gives_exactly_what_three_do_however_much_is_clipped(frame, col
     [
         ((646, 482), {}),
         ((96, 54), {"mask": np.tri(9)}),
-        ((96, 64), {"model": "kln-image", "resolution": "native"}),
+        pytest.param((96, 64), {"model": "kln-image", "resolution": "native"}, id="image head"),
     ],
 )
 def test_a_stream_in_planes_is_the_stream_in_bgr(size, options):

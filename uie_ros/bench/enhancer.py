@@ -14,7 +14,10 @@ from uie_ros.bench.comparison import Comparison
 from uie_ros.enhancer import Enhancer
 from uie_ros.evaluation.baselines import grey_world_clahe
 from uie_ros.scene import scene
+from uie_ros.stream.planes import enhance_planes
 from uie_ros.timing import mean_ms
+from uie_ros.video.colour import BT709
+from uie_ros.video.yuv420 import from_bgr
 
 SIZES = [(320, 240), (640, 480), (1279, 721), (1920, 1080), (3840, 2160)]
 _FULL_HD = (1920, 1080)
@@ -39,6 +42,7 @@ def measure(footage: Iterable[np.ndarray] | None = None) -> Iterator[Comparison]
         others = {
             "stereo": streaming(one, clip, stereo=True),
             "mono": streaming(one, [frame[..., 1].copy() for frame in clip]),
+            "YUV 4:2:0": _streaming_planes(one, clip),
             "16-bit": streaming(one, [frame.astype(np.uint16) * 257 for frame in clip]),
         }
         for what, job in others.items():
@@ -66,6 +70,12 @@ def streaming(enhancer: Enhancer, clip: Sequence[np.ndarray], stereo: bool = Fal
         lefts, rights = back_and_forth(clip), islice(back_and_forth(clip), 1, None)
         return lambda: stream.pair(next(lefts), next(rights), next(stamps))
     return _on_each(lambda frame: stream(frame, next(stamps)), clip)
+
+
+def _streaming_planes(enhancer: Enhancer, clip: Sequence[np.ndarray]) -> Job:
+    stream, stamps = enhancer.new_stream(), count(0, 1 / _RATE)
+    frames = back_and_forth([from_bgr(frame, BT709, full_range=False) for frame in clip])
+    return lambda: enhance_planes(stream, next(frames), next(stamps))
 
 
 def beside_baseline(what: str, job: Job, clip: Sequence[np.ndarray]) -> Comparison:
