@@ -18,7 +18,10 @@
     bypass: false             # publish the camera's picture uncorrected
 
     # The camera
-    image_transport: raw      # raw or compressed; at start
+    image_transport: raw      # raw, compressed, ffmpeg or foxglove; at start
+    source: ""                # a camera's URL or SDP file, to read in place of the image topic; at start
+    frame_id: camera          # of the frames from source; at start
+    calibration_file: ""      # a camera_calibration file, to use in place of camera_info; at start
     significant_bits: 0       # bits that the sensor fills in a 16-bit frame; 0 detects
     replay: false             # queue frames instead of dropping them; at start
     replay_megabytes: 1024    # memory for that queue; at start
@@ -28,6 +31,12 @@
     preview_width: 640        # most pixels across enhanced/preview/image/compressed
     preview_rate: 10.0        # most previews a second; 0 turns them off
     preview_jpeg_quality: 70
+
+    # Video: enhanced/image/ffmpeg, enhanced/image/foxglove and stream_to
+    stream_to: ""             # a URL to send the result to, such as udp://192.168.2.1:5600; at start
+    encoder: ""               # FFmpeg's name of an H.264 or H.265 encoder; empty takes x264 or x265
+    bit_rate: 0               # most bits a second; 0 chooses by the picture's size
+    keyframe_interval: 1.0    # seconds
 
     # Health
     quality_rate: 1.0         # most frames scored a second; 0 turns scores off

@@ -54,6 +54,15 @@ def uie(monkeypatch, capsys):
     return run
 
 
+@pytest.fixture
+def peers(tmp_path):
+    """Starts real cameras, viewers and servers, and stops them afterwards."""
+    from video_rig import Peers
+
+    with Peers(tmp_path) as peers:
+        yield peers
+
+
 def pytest_configure():
     if not find_spec("numba"):
         raise pytest.UsageError("this Python has no Numba. On a robot, run: ~/uie-venv/bin/python -m colcon test")

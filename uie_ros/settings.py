@@ -7,6 +7,7 @@ from uie_ros.errors import InputError
 
 DEFAULT_MODEL = "kln"
 BACKENDS = ("auto", "onnxruntime", "tensorrt")
+TRANSPORTS = ("raw", "compressed", "ffmpeg", "foxglove")
 RESOLUTIONS = ("fitted", "native")
 
 GRID_CELLS = 16  # a correction is this many affine colour matrices across, and as many down
@@ -40,6 +41,8 @@ STRENGTH = Control("strength", 1.0, 0.0, 1.0, "Share of the correction to apply;
 # A model file may carry its own default for contrast.
 CONTRAST = Control("contrast", 0.65, 0.0, 1.0, "How much contrast to add to the network's own result.")
 SMOOTHING = Control("smoothing", 0.5, 0.0, 10.0, "Seconds over which a stream's correction is averaged; 0 is off.")
+KEYFRAME_INTERVAL = Control("keyframe_interval", 1.0, 0.01, 60.0, "Seconds between the key frames of encoded video.")
+BIT_RATE_DESCRIPTION = "Most bits a second of encoded video; 0 chooses by the picture's size."
 MASK_DESCRIPTION = "An image of any size that is black where the estimate must not look, such as at an arm."
 
 
@@ -52,6 +55,11 @@ def check_size(width: int, height: int) -> None:
             f"a {width}x{height} frame is past the limit of {MAX_SIDE} pixels a side"
             f" and {MAX_PIXELS // 10**6} megapixels"
         )
+
+
+def check_bit_rate(bit_rate: int) -> None:
+    if bit_rate and not 10_000 <= bit_rate <= 10**9:
+        raise InputError(f"bit_rate is in bits a second, from 10000 to 1000000000, or 0 to choose; not {bit_rate}")
 
 
 def check_significant_bits(bits: int) -> None:

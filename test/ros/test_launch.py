@@ -14,6 +14,7 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import Parameter
 
 from uie_ros.bench.rig.probe import wait_until
+from uie_ros.bench.rig.rtp import free_address
 from uie_ros.settings import DEFAULT_MODEL
 
 pytest.importorskip("launch_ros", reason="launch_ros is not installed")
@@ -60,6 +61,16 @@ def keep_sending(dive, cameras, viewers, frame):
         return all(viewers)
 
     wait_until(answered, "output")
+
+
+def test_the_bluerov2_recipe_goes_from_camera_to_pilot(dive, peers):
+    source, (target, next_picture) = free_address(), peers.viewer()
+    peers.gstreamer_camera(source.port)
+    file = peers.folder / "mine.yaml"
+    file.write_text(f"/**:\n  ros__parameters: {{source: '{source}'}}\n")
+    with launched(dive, "bluerov2.launch.py", params_file=file, stream_to=target):
+        assert next_picture().shape == (180, 320, 3)
+        assert parameters(dive, "enhance_node", "source", "stream_to") == [str(source), str(target)]
 
 
 def test_arguments_override_a_parameter_file_that_names_the_node(dive, murky, tmp_path):

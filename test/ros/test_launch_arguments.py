@@ -55,6 +55,17 @@ def test_a_bad_file_is_named(tmp_path, content, reason):
         ParameterFile(str(tmp_path / "dive.yaml"))
 
 
+def test_no_error_quotes_a_password(tmp_path):
+    (tmp_path / "dive.yaml").write_text("/**:\n  ros__parameters:\n    source: 'rtsp://a:kelp@cam\n")
+    for attempt in (
+        lambda: ParameterFile(str(tmp_path / "dive.yaml")),
+        lambda: parameter_values({"source": "a:kelp@cam"}),
+    ):
+        with pytest.raises(InputError) as error:
+            attempt()
+        assert "kelp" not in str(error.value)
+
+
 def test_overridden_values_are_left_out_and_the_rest_keep_their_spelling(tmp_path):
     text = "\ufeffrov:\r\n  front:\r\n    ros__parameters: {strength: 0.5, model: '1e3', min_rate: 1e1}\r\n"
     (tmp_path / "dive.yaml").write_bytes(text.encode())

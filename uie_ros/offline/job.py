@@ -74,6 +74,9 @@ def _check(source: Path, target: Path, items: list[Item], options: Options) -> N
     if "bag" not in kinds and (options.topics or options.stereo or options.replace):
         raise InputError(f"--topic, --stereo and --replace are for bags, and {source} is not one")
     check_significant_bits(options.significant_bits)
+    encoding = options.encoding(recording=True)
+    if "bag" not in kinds and (encoding.bit_rate or encoding.keyframe_interval != Options.keyframe_interval):
+        raise InputError("--bit-rate and --keyframe-interval are for cameras and bags; a video takes --crf")
 
     if source.is_file() and (suffix := bag_suffix(source)) and bag_suffix(target) != suffix:
         raise InputError(f"the output has the input's format, so {target} must end in {suffix}")

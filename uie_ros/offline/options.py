@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from uie_ros import settings
+from uie_ros.video.encoding import Encoding
+
 
 @dataclass(frozen=True)
 class Options:
@@ -24,3 +27,12 @@ class Options:
     # Video
     codec: str | None = None
     crf: int = 18
+
+    # Packet topics and live streams
+    bit_rate: int = 0
+    keyframe_interval: float = settings.KEYFRAME_INTERVAL.default
+
+    def encoding(self, recording: bool) -> Encoding:
+        settings.check_bit_rate(self.bit_rate)
+        interval = settings.KEYFRAME_INTERVAL.check(self.keyframe_interval)
+        return Encoding(self.codec or "", self.bit_rate, interval, self.crf if recording else None)

@@ -19,7 +19,7 @@ Progress = Callable[[float], None]  # is told the share that is done, 0 to 1
 class Outcome:
     """What was done, by source: a topic, a video or a folder."""
 
-    output: Path
+    output: Path | str  # A stream's address has no password.
     enhanced: Counter[str] = field(default_factory=Counter)
     failed: Counter[str] = field(default_factory=Counter)
     first_failure: dict[str, str] = field(default_factory=dict)

@@ -12,16 +12,20 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from rclpy.utilities import get_rmw_implementation_identifier
 from sensor_msgs.msg import CompressedImage, Image
 
+from uie_ros.errors import InputError
 from uie_ros.ros.dds import loss_advice
 from uie_ros.ros.health import Health, key_for
 from uie_ros.ros.meter import RateMeter
 from uie_ros.ros.options import Options
 from uie_ros.ros.parameters import given_parameters
-from uie_ros.ros.qos import OVERRIDABLE, mismatch
+from uie_ros.ros.qos import OVERRIDABLE, VIDEO_DEPTH, mismatch
 from uie_ros.ros.topics import CameraTopics
-from uie_ros.stream.topics import base_topic
+from uie_ros.ros.video_output import packet_type
+from uie_ros.stream.packets import PACKET_TYPES
+from uie_ros.stream.topics import base_topic, transport_of
 
-_IMAGE_TYPES = {Image: "sensor_msgs/msg/Image", CompressedImage: "sensor_msgs/msg/CompressedImage"}
+_IMAGE_TYPES = {"raw": "sensor_msgs/msg/Image", "compressed": "sensor_msgs/msg/CompressedImage", **PACKET_TYPES}
+_LIVE_DEPTH = {"raw": 2}  # The other transports may carry video, of which no packet may be lost.
 _DEPARTURES_BEFORE_RENEWAL = 4  # subscribing anew may cost a frame, so it is not done after every restart
 
 
@@ -30,7 +34,11 @@ class CameraInput:
         self._node = node
         self._topic = topics.source
         self._side = topics.side
-        self._kind = CompressedImage if topics.source_is_compressed else Image
+        self._transport = transport = topics.transport
+        self._kind = {"raw": Image, "compressed": CompressedImage}.get(transport) or packet_type(transport)
+        if self._kind is None:
+            package = PACKET_TYPES[transport].partition("/")[0]
+            raise InputError(f"{self._topic} needs {package}; install ros-$ROS_DISTRO-{package.replace('_', '-')}")
         self._deliver = deliver
         self._started = time.monotonic()
         self._received = RateMeter(options.rate_window)
@@ -39,7 +47,8 @@ class CameraInput:
         self._departures = 0
         self._renews = not options.replay
         self._follows_camera = f"qos_overrides.{self._topic}.subscription.reliability" not in given_parameters(node)
-        self._subscription = self._subscribe(QoSProfile(depth=100 if options.replay else 2), OVERRIDABLE)
+        depth = 100 if options.replay else _LIVE_DEPTH.get(transport, VIDEO_DEPTH)
+        self._subscription = self._subscribe(QoSProfile(depth=depth), OVERRIDABLE)
         self.maintain()
 
     def close(self) -> None:
@@ -109,7 +118,7 @@ class CameraInput:
 
     def _explain_silence(self, health: Health, options: Options) -> None:
         publishers = self._node.get_publishers_info_by_topic(self._topic)
-        wanted = _IMAGE_TYPES[self._kind]
+        wanted = _IMAGE_TYPES[self._transport]
         reasons = [mismatch(other.qos_profile, self._subscription.qos_profile) for other in publishers]
         if publishers and all(other.topic_type != wanted for other in publishers):
             found = f"{self._topic} carries {publishers[0].topic_type}, not {wanted}"
@@ -134,6 +143,5 @@ class CameraInput:
         ]
         for topic in others:
             if base_topic(topic) == base_topic(self._topic):
-                transport = "raw" if self._kind is CompressedImage else "compressed"
-                return f"{topic} exists, so set image_transport to {transport}"
+                return f"{topic} exists, so set image_transport to {transport_of(topic)}"
         return f"remap the input to one of {', '.join(others[:6])}" if others else "is the camera running?"

@@ -14,10 +14,12 @@ from uie_ros.frames import encode_jpeg, raw_fields
 from uie_ros.memory import return_freed_memory
 from uie_ros.ros.health import Health
 from uie_ros.ros.options import Options
-from uie_ros.ros.qos import create_publisher, mismatch
+from uie_ros.ros.qos import VIDEO_DEPTH, create_publisher, mismatch
 from uie_ros.ros.topics import CameraTopics
+from uie_ros.ros.video_output import PacketOutput, packet_type
 from uie_ros.stream.calibration import scaled_info
 from uie_ros.stream.chain import Render
+from uie_ros.stream.pictures import Picture, as_array, size_of
 from uie_ros.stream.scores import quality_message
 
 
@@ -33,17 +35,25 @@ class CameraOutput:
         self._preview = self._advertise(CompressedImage, topics.preview, depth)
         self._preview_info = self._advertise(CameraInfo, topics.preview_info, max(depth, 10))
         self._quality = self._advertise(diagnostic_types.DiagnosticArray, topics.quality, max(depth, 10))
+        self.packets = PacketOutput(
+            {
+                transport: self._advertise(kind, topic, max(depth, VIDEO_DEPTH))
+                for transport, topic in topics.packets.items()
+                if (kind := packet_type(transport))
+            }
+        )
         self._message = Image()
         self._pixels = np.empty(0, np.uint8)
 
     def publish(
-        self, header: Header, frame: np.ndarray, render: Render, info: CameraInfo | None, options: Options
+        self, header: Header, frame: Picture, render: Render, info: CameraInfo | None, options: Options
     ) -> np.ndarray | None:
         """Publish at full size. Return the result, valid until the next call, if anybody wanted it."""
         result = None
         raw, compressed = _has_subscribers(self._image), _has_subscribers(self._compressed)
         if raw or compressed:
-            result = render(frame, self._buffer(frame.shape))
+            pixels = as_array(frame)
+            result = render(pixels, self._buffer(pixels.shape))
             if raw:
                 self._message.header = header
                 self._image.publish(self._message)
@@ -54,13 +64,13 @@ class CameraOutput:
         return result
 
     def publish_preview(
-        self, header: Header, frame: np.ndarray, render: Render, info: CameraInfo | None, options: Options
+        self, header: Header, frame: Picture, render: Render, info: CameraInfo | None, options: Options
     ) -> None:
-        height, width = frame.shape[:2]
+        width, height = size_of(frame)
         narrow = min(width, options.preview_width)
         size = narrow, max(1, round(height * narrow / width))
         if _has_subscribers(self._preview):
-            preview = render(cv2.resize(frame, size, interpolation=cv2.INTER_AREA), None)
+            preview = render(cv2.resize(as_array(frame), size, interpolation=cv2.INTER_AREA), None)
             self._preview.publish(_jpeg_message(header, preview, options.preview_jpeg_quality))
         if info is not None and _has_subscribers(self._preview_info):
             self._preview_info.publish(scaled_info(info, (width, height), size))
@@ -69,6 +79,7 @@ class CameraOutput:
         self._quality.publish(quality_message(diagnostic_types, header, self.topics.quality, scores))
 
     def inspect(self, health: Health) -> None:
+        self.packets.inspect(health)
         if self._node.count_publishers(self.topics.image) > 1:
             health.warn("Shared output", f"another node also publishes {self.topics.image}; remap enhanced/image")
         for publisher in self.publishers:

@@ -54,7 +54,8 @@ class ParameterFile:
         self.path = Path(name).expanduser()
         try:
             # Composing keeps each value's spelling. ROS and PyYAML disagree on the types of some.
-            self._root: Any = yaml.compose(self.path.read_bytes(), yaml.SafeLoader)
+            with self.path.open("rb") as file:  # Given a file, an error quotes no line, which might hold a password.
+                self._root: Any = yaml.compose(file, yaml.SafeLoader)
         except OSError as error:
             raise InputError(f"cannot read params_file {self.path}: {error.strerror}") from error
         except yaml.YAMLError as error:

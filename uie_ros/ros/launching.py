@@ -36,15 +36,28 @@ _RESPAWN_DELAY = 1.0
 _PLAYER_OPTIONS = ("--delay", "5", "--read-ahead-queue-size", "100", "--clock")
 
 
-def live_description(executable: str, topics: dict[str, str]) -> LaunchDescription:
-    """A node on live cameras. `topics` maps an argument to the name that it remaps."""
+def live_description(executable: str, topics: dict[str, str], vehicle: str = "") -> LaunchDescription:
+    """A node on live cameras. `topics` maps an argument to the name that it remaps.
+
+    `vehicle` names a shipped parameter file, whose values hold unless the user's own file or arguments change them.
+    """
+    defaults = str(share_path("config", f"{vehicle or executable}.yaml"))
 
     def start(arguments: dict[str, str]) -> list[Any]:
         respawn = typed("respawn", arguments["respawn"], bool)
-        return [_node(executable, topics, arguments, respawn=respawn, respawn_delay=_RESPAWN_DELAY)]
+        return [
+            _node(
+                executable,
+                topics,
+                arguments,
+                [defaults] if vehicle else [],
+                respawn=respawn,
+                respawn_delay=_RESPAWN_DELAY,
+            )
+        ]
 
     own: Declarations = {"respawn": ("false", "Start the node again whenever it ends.")}
-    return _description(own | _node_declarations(executable, topics), start)
+    return _description(own | _node_declarations(executable, topics, vehicle), start)
 
 
 def replay_description() -> LaunchDescription:
@@ -74,12 +87,12 @@ def replay_description() -> LaunchDescription:
     return _description(own | _node_declarations("enhance_node", topics), start)
 
 
-def _node_declarations(executable: str, topics: dict[str, str]) -> Declarations:
+def _node_declarations(executable: str, topics: dict[str, str], vehicle: str = "") -> Declarations:
     return {
         **{argument: (topic, "The camera's image topic.") for argument, topic in topics.items()},
         "namespace": ("", "The node's namespace."),
         "name": (executable, "The node's name."),
-        "params_file": (str(share_path("config", f"{executable}.yaml")), "A parameter file."),
+        "params_file": (str(share_path("config", f"{vehicle or executable}.yaml")), "A parameter file."),
         **{name: ("", f"{text} Overrides params_file.") for name, text in PARAMETERS.items()},
     }
 
@@ -120,7 +133,13 @@ def _own_arguments(context: LaunchContext, known: Collection[str]) -> dict[str, 
     return own
 
 
-def _node(executable: str, topics: dict[str, str], arguments: Mapping[str, str], **node_arguments: Any) -> Node:
+def _node(
+    executable: str,
+    topics: dict[str, str],
+    arguments: Mapping[str, str],
+    defaults: Collection[str] = (),
+    **node_arguments: Any,
+) -> Node:
     values, file = parameter_values(arguments), ParameterFile(arguments["params_file"])
     if not file.addresses(arguments["name"]):
         get_logger("uie_ros").warning(f"{file.path} has no section for /** or for a node named {arguments['name']}")
@@ -137,7 +156,7 @@ def _node(executable: str, topics: dict[str, str], arguments: Mapping[str, str],
         name=arguments["name"],
         namespace=arguments["namespace"] or None,
         remappings=[(topic, arguments[argument]) for argument, topic in topics.items()],
-        parameters=[path, overrides],
+        parameters=[*defaults, path, overrides],
         output="screen",
         **node_arguments,
     )

@@ -11,12 +11,12 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool
 
-from uie_ros.errors import UieError
+from uie_ros.errors import InputError, UieError
 from uie_ros.ros.camera_output import CameraOutput
 from uie_ros.ros.diagnostics import Diagnostics, repeat
 from uie_ros.ros.health import Health, describe
 from uie_ros.ros.network import Network
-from uie_ros.ros.options import RULES
+from uie_ros.ros.options import ADDRESSES, RULES
 from uie_ros.ros.parameters import declare_options, unknown_parameters
 from uie_ros.ros.pipeline import Pipeline
 from uie_ros.ros.supervisor import Supervisor, check_files
@@ -86,6 +86,9 @@ class EnhancerNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def _configure(self) -> None:
+        for name in (*ADDRESSES, "calibration_file"):
+            if getattr(self._options, name) and len(self._sides) > 1:
+                raise InputError(f"{name} is for one camera, so only enhance_node takes it")
         cameras = resolve_topics(self, self._sides, self._options.image_transport)
         self._outputs = [
             self._configured.enter_context(closing(CameraOutput(self, topics, self._options.replay)))
@@ -97,7 +100,10 @@ class EnhancerNode(LifecycleNode):
         assert self._supervisor is not None
         self._pipeline = Pipeline(self, self._outputs, self._supervisor, lambda: self._options)
         for output in self._outputs:
-            self.get_logger().info(f"Enhancing {output.topics.source} to {output.topics.image}")
+            source = self._options.address("source") if self._options.source else output.topics.source
+            self.get_logger().info(f"Enhancing {source} to {output.topics.image}")
+        if self._options.stream_to:
+            self.get_logger().info(f"Streaming to {self._options.address('stream_to')}")
         # This is no error, because a file's `/**` section may also hold the parameters of other nodes.
         for name, meant in unknown_parameters(self).items():
             self.get_logger().warning(_unknown_parameter(name, meant))

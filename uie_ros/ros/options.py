@@ -8,7 +8,9 @@ from typing import Any
 
 from uie_ros import settings
 from uie_ros.errors import InputError
+from uie_ros.video.address import Address, check_no_loop, parse_address
 
+ADDRESSES = ("source", "stream_to")  # These may hold a password.
 MODEL_CONTRAST = -1.0  # A ROS parameter cannot be None.
 
 
@@ -48,8 +50,11 @@ class Options:
     bypass: bool = _option(False, "Publish the camera's picture uncorrected.")
 
     image_transport: str = _option(
-        "raw", "Which form of the image topic to read.", choices=("raw", "compressed"), read_only=True
+        "raw", "Which form of the image topic to read.", choices=settings.TRANSPORTS, read_only=True
     )
+    source: str = _option("", "A camera's URL or SDP file, to read in place of the image topic.", read_only=True)
+    frame_id: str = _option("camera", "The frame that is named in the headers of frames from source.", read_only=True)
+    calibration_file: str = _option("", "A camera_calibration file, to use in place of camera_info.", read_only=True)
     significant_bits: int = _option(0, "Bits that the sensor fills in a 16-bit frame; 0 detects.", limits=(0, 16))
     sync_tolerance: float = _option(
         0.01, "Most seconds between the stamps of a stereo pair; 0 pairs equal stamps.", limits=(0.0, 1.0)
@@ -64,6 +69,11 @@ class Options:
     preview_rate: float = _option(10.0, "Most previews a second; 0 turns them off.", limits=(0.0, 1000.0))
     preview_jpeg_quality: int = _option(70, "Quality of the preview.", limits=(1, 100))
 
+    stream_to: str = _option("", "A URL to send the result to as video.", read_only=True)
+    encoder: str = _option("", "FFmpeg's name of an H.264 or H.265 encoder; empty takes x264 or x265.")
+    bit_rate: int = _option(0, settings.BIT_RATE_DESCRIPTION, limits=(0, 10**9))
+    keyframe_interval: float = _control(settings.KEYFRAME_INTERVAL)
+
     quality_rate: float = _option(1.0, "Most frames scored a second; 0 turns scores off.", limits=(0.0, 1000.0))
     min_rate: float = _option(3.0, "Input rate, in Hz, below which diagnostics warn.", limits=(0.0, 1000.0))
     stale_after: float = _option(2.0, "Seconds without a frame before diagnostics warn.", limits=(0.1, 3600.0))
@@ -74,9 +84,16 @@ class Options:
         """A copy with these values, or an InputError that says what is wrong with one."""
         options = replace(self, **{name: _checked(name, value) for name, value in values.items()})
         settings.check_significant_bits(options.significant_bits)
+        settings.check_bit_rate(options.bit_rate)
+        addresses = [options.address(name) for name in ADDRESSES if getattr(options, name)]
+        if len(addresses) == len(ADDRESSES):
+            check_no_loop(*addresses)
         if options.contrast != MODEL_CONTRAST:
             settings.CONTRAST.check(options.contrast)
         return options
+
+    def address(self, name: str) -> Address:
+        return parse_address(getattr(self, name), name, sending=name == "stream_to")
 
     @property
     def rate_window(self) -> float:

@@ -8,7 +8,7 @@ from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 
 from uie_ros.errors import InputError
-from uie_ros.ros.options import RULES, Options, Rule
+from uie_ros.ros.options import ADDRESSES, RULES, Options, Rule
 
 
 def declare_options(node: Node) -> Options:
@@ -17,10 +17,22 @@ def declare_options(node: Node) -> Options:
     for name, rule in RULES.items():
         default = getattr(Options, name)
         try:
-            values[name] = node.declare_parameter(name, default, _descriptor(rule, default)).value
+            if name in ADDRESSES:
+                values[name] = _declare_address(node, name, _descriptor(rule, default))
+            else:
+                values[name] = node.declare_parameter(name, default, _descriptor(rule, default)).value
         except ParameterException as error:
             raise InputError(str(error)) from error
     return Options().changed(values)
+
+
+def _declare_address(node: Node, name: str, descriptor: ParameterDescriptor) -> str:
+    """Anybody on the network can read a parameter, so it gets only the part of the URL that may be shown."""
+    given = node._parameter_overrides.get(name)
+    options = Options().changed({name: given.value} if given else {})
+    text = getattr(options, name)
+    node.declare_parameter(name, text and str(options.address(name)), descriptor, ignore_override=True)
+    return text
 
 
 def given_parameters(node: Node) -> list[str]:

@@ -7,6 +7,7 @@ from rclpy.publisher import Publisher, PublisherEventCallbacks  # Humble and Jaz
 from rclpy.qos import QoSCompatibility, QoSPolicyKind, QoSProfile, qos_check_compatible
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
+VIDEO_DEPTH = 30  # Each frame of video needs those before it, so its queues are longer than those of images.
 OVERRIDABLE = QoSOverridingOptions(
     (QoSPolicyKind.RELIABILITY, QoSPolicyKind.DURABILITY, QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH)
 )

@@ -11,23 +11,28 @@ import numpy as np
 
 from uie_ros.correction.mask import load_mask
 from uie_ros.enhancer import Enhancer
-from uie_ros.frames import to_8bit
 from uie_ros.memory import return_freed_memory
 from uie_ros.model import load_model
 from uie_ros.ros.health import Health, describe
 from uie_ros.ros.options import MODEL_CONTRAST, Options
-from uie_ros.stream.chain import Render, renderers
+from uie_ros.stream.chain import Render, renderers, uncorrected
+from uie_ros.stream.damage import DamageGuard
+from uie_ros.stream.packets import PACKET_TYPES
+from uie_ros.stream.pictures import Picture, warm_up
 from uie_ros.stream.worker import Worker
+from uie_ros.video.packet_encoder import codec_of_encoder
 
 _FIRST_RETRY, _SLOWEST_RETRY = 1.0, 30.0  # seconds
 
 
 def check_files(options: Options, in_use: Options | None = None) -> None:
-    """Raise the error that the model or the mask would give, unless it is the one in use."""
+    """Raise the error that the model, the mask or the encoder would give, unless it is the one in use."""
     if in_use is None or options.model != in_use.model:
         load_model(options.model)
     if options.mask and (in_use is None or options.mask != in_use.mask):
         load_mask(options.mask)
+    if options.encoder and (in_use is None or options.encoder != in_use.encoder):
+        codec_of_encoder(options.encoder)
 
 
 class Supervisor:
@@ -36,8 +41,10 @@ class Supervisor:
     def __init__(self, options: Options) -> None:
         check_files(options)
         self._wanted = options.enhancer_arguments
+        self._uses_video = bool(options.source or options.stream_to) or options.image_transport in PACKET_TYPES
         self._running: dict[str, Any] = {}
         self._enhancer: Enhancer | None = None
+        self._guard = DamageGuard()
         self._in_use = threading.RLock()
         self._load_failure = ""
         self._frame_failure = ""
@@ -61,16 +68,19 @@ class Supervisor:
             self._loader.put(self._wanted)
 
     @contextmanager
-    def correcting(self, frames: list[np.ndarray], stamp: float, options: Options) -> Iterator[list[Render]]:
+    def correcting(
+        self, frames: list[Picture], stamp: float, damaged: bool, options: Options
+    ) -> Iterator[list[Render]]:
         """Advance the stream and give what renders each of its frames. No model is swapped in meanwhile."""
         with self._in_use:
             self._this_failed = False
-            yield self._renderers(frames, stamp, options) or [to_8bit] * len(frames)
+            yield self._renderers(frames, stamp, damaged, options) or [uncorrected] * len(frames)
             self._last_failed = self._this_failed
             self._failed_frames += self._this_failed
 
     def reset(self) -> None:
         with self._in_use:
+            self._guard = DamageGuard()
             if self._enhancer is not None:
                 self._enhancer.reset()
 
@@ -101,7 +111,7 @@ class Supervisor:
         self._loader.close()
         self._install(None)
 
-    def _renderers(self, frames: list[np.ndarray], stamp: float, options: Options) -> list[Render]:
+    def _renderers(self, frames: list[Picture], stamp: float, damaged: bool, options: Options) -> list[Render]:
         enhancer = self._enhancer
         if options.bypass:
             return []
@@ -112,12 +122,13 @@ class Supervisor:
         enhancer.contrast = enhancer.model.contrast if options.contrast == MODEL_CONTRAST else options.contrast
         enhancer.smoothing, enhancer.freeze = options.smoothing, options.freeze
         try:
-            return [partial(self._render, enhancer, each) for each in renderers(enhancer, frames, stamp)]
+            renders = renderers(enhancer, frames, stamp, self._guard, damaged)
+            return [partial(self._render, enhancer, each) for each in renders]
         except Exception as error:  # whatever a backend raises, the pilot must still see
             self._this_failed, self._frame_failure = True, describe(error)
             return []
 
-    def _render(self, enhancer: Enhancer, render: Render, picture: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+    def _render(self, enhancer: Enhancer, render: Render, picture: Picture, out: np.ndarray | None) -> Picture:
         with self._in_use:
             if enhancer is not self._enhancer:
                 raise ModelReplaced
@@ -125,7 +136,7 @@ class Supervisor:
                 return render(picture, out)
             except Exception as error:
                 self._this_failed, self._frame_failure = True, describe(error)
-                return to_8bit(picture, out)
+                return uncorrected(picture, out)
 
     def _retry(self) -> None:
         now = time.monotonic()
@@ -139,6 +150,8 @@ class Supervisor:
         try:
             enhancer = Enhancer(**arguments)
             enhancer(_test_card())  # loads the kernels now, and keeps a broken model from replacing a good one
+            if self._uses_video:
+                warm_up(enhancer)
         except Exception as error:
             self._load_failure = describe(error)
             if enhancer is not None:
@@ -150,6 +163,7 @@ class Supervisor:
     def _install(self, enhancer: Enhancer | None, same_model: bool = False) -> None:
         with self._in_use:
             old, self._enhancer = self._enhancer, enhancer
+            self._guard = DamageGuard()
             self._failed_frames_at_load = self._failed_frames
             if old is not None and enhancer is not None and same_model:
                 enhancer.freeze = old.freeze

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from rclpy.node import Node
 
 from uie_ros.errors import InputError
-from uie_ros.stream.topics import base_topic, camera_info_topic, output_topics
+from uie_ros.stream.packets import PACKET_TYPES
+from uie_ros.stream.topics import base_topic, camera_info_topic, output_topics, transport_of
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class CameraTopics:
 
     side: str  # "left", "right", or "" for a single camera
     source: str
-    source_is_compressed: bool
+    transport: str  # the source's
     source_info: str
     image: str
     compressed: str
@@ -24,10 +25,12 @@ class CameraTopics:
     quality: str
     preview: str
     preview_info: str
+    packets: dict[str, str]  # by transport
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return self.image, self.compressed, self.camera_info, self.quality, self.preview, self.preview_info
+        stills = self.image, self.compressed, self.camera_info, self.quality, self.preview, self.preview_info
+        return *stills, *self.packets.values()
 
 
 def resolve_topics(node: Node, sides: tuple[str, ...], transport: str) -> list[CameraTopics]:
@@ -58,7 +61,7 @@ def _source(node: Node, side: str, transport: str) -> str:
     image = node.resolve_topic_name(posixpath.join(side, "image"))
     if transport == "raw":
         return image
-    return _resolve(node, side, "image/compressed", f"{base_topic(image)}/compressed")
+    return _resolve(node, side, f"image/{transport}", f"{base_topic(image)}/{transport}")
 
 
 def _camera(node: Node, side: str, source: str, transport: str, shares_namespace: bool) -> CameraTopics:
@@ -69,7 +72,7 @@ def _camera(node: Node, side: str, source: str, transport: str, shares_namespace
     return CameraTopics(
         side=side,
         source=source,
-        source_is_compressed=transport == "compressed" or source != base_topic(source),
+        transport=transport_of(source) if transport == "raw" else transport,
         source_info=_resolve(node, side, "camera_info", camera_info_topic(source)),
         image=image,
         compressed=_resolve(node, side, "enhanced/image/compressed", f"{image}/compressed"),
@@ -77,4 +80,5 @@ def _camera(node: Node, side: str, source: str, transport: str, shares_namespace
         quality=_resolve(node, side, "enhanced/quality", beside.quality),
         preview=_resolve(node, side, "enhanced/preview/image/compressed", f"{preview}/compressed"),
         preview_info=_resolve(node, side, "enhanced/preview/camera_info", f"{folder}/preview/camera_info"),
+        packets={name: _resolve(node, side, f"enhanced/image/{name}", f"{image}/{name}") for name in PACKET_TYPES},
     )

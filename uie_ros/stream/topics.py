@@ -4,6 +4,8 @@ import posixpath
 import re
 from dataclasses import dataclass
 
+from uie_ros.settings import TRANSPORTS
+
 # The names that image_pipeline and camera drivers give to a picture whose namespace already names the camera.
 _CONVENTIONAL_NAME = re.compile(r"image(_(raw|rect|color|mono|gray))*")
 
@@ -16,9 +18,15 @@ class OutputTopics:
     quality: str
 
 
+def transport_of(image_topic: str) -> str:
+    """The transport that a topic's suffix names."""
+    base, _, suffix = image_topic.rpartition("/")
+    return suffix if base and suffix in TRANSPORTS[1:] else "raw"
+
+
 def base_topic(image_topic: str) -> str:
-    """`/cam/image_raw`, for that topic and for `/cam/image_raw/compressed`."""
-    return image_topic.removesuffix("/compressed") or image_topic
+    """`/cam/image_raw`, for that topic and for `/cam/image_raw/compressed` or another transport's."""
+    return image_topic if transport_of(image_topic) == "raw" else image_topic.rpartition("/")[0]
 
 
 def camera_info_topic(image_topic: str) -> str:

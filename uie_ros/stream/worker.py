@@ -49,9 +49,10 @@ class Worker(Generic[Job]):
             self._changed.notify()
         return dropped
 
-    def close(self) -> None:
-        """Finish the job in hand and forget the rest."""
+    def close(self, finish: bool = False) -> None:
+        """Finish the job in hand, and forget the rest unless told to finish them too."""
         with self._changed:
+            self._changed.wait_for(lambda: not (finish and self.busy))
             self._open = False
             self._jobs.clear()
             self._changed.notify()
@@ -71,3 +72,4 @@ class Worker(Generic[Job]):
             self._handle(self._current)
             with self._changed:
                 self._current = self._pop() if self._jobs else None
+                self._changed.notify()

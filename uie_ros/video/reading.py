@@ -12,12 +12,12 @@ from uie_ros.errors import InputError
 from uie_ros.settings import MAX_PIXELS, check_size
 
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_video(path: Path) -> InputContainer:
     # Opening decodes a little, so the size limit must already hold.
-    return av.open(str(path.absolute()), "r", options={"max_pixels": str(MAX_PIXELS)}, **_ANY_TAGS)
+    return av.open(str(path.absolute()), "r", options={"max_pixels": str(MAX_PIXELS)}, **ANY_TAGS)
 
 
 def picture_stream(reader: InputContainer) -> av.VideoStream:

@@ -141,8 +141,8 @@ def test_bad_frames_are_counted_and_kept(bags, run, tmp_path, replace):
 
 
 def test_a_bag_whose_every_frame_fails_gives_no_output(bags, run, tmp_path):
-    bag = bags.write([("/cam/h264", 0, CompressedImage(format="h264", data=[0, 0, 0, 1]))])
-    with pytest.raises(InputError, match=r"(?s)It holds.*/cam/h264.*format 'h264'"):
+    bag = bags.write([("/cam/av1", 0, CompressedImage(format="av1", data=[0, 0, 0, 1]))])
+    with pytest.raises(InputError, match=r"(?s)It holds.*/cam/av1.*format 'av1'"):
         run(bag, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

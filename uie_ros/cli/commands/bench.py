@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-SECTIONS = ("enhancer", "models", "metrics", "encodings", "startup", "offline", "node", "loader", "gpu")
+SECTIONS = ("enhancer", "models", "metrics", "encodings", "startup", "offline", "node", "video", "loader", "gpu")
 
 
 def command(

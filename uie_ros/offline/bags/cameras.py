@@ -11,11 +11,13 @@ from uie_ros.offline.bags import messages
 from uie_ros.offline.bags.bag import Bag
 from uie_ros.offline.bags.storage import Record, Topic
 from uie_ros.offline.options import Options
+from uie_ros.settings import TRANSPORTS
 from uie_ros.stream.calibration import Calibration
+from uie_ros.stream.packets import PACKET_TYPES
 from uie_ros.stream.throttle import Throttle
-from uie_ros.stream.topics import base_topic, camera_info_topic, output_topics
+from uie_ros.stream.topics import base_topic, camera_info_topic, output_topics, transport_of
+from uie_ros.video.bitstream import codec_named
 
-_PICTURES = (messages.IMAGE, messages.COMPRESSED_IMAGE)
 _VIDEO_PACKETS = ("FFMPEGPacket", "CompressedVideo", "theora_image_transport/msg/Packet")
 _INFOS_KEPT = 100  # more than the frames that are ever between reading and writing
 
@@ -48,7 +50,7 @@ def find_cameras(bag: Bag, options: Options, notes: list[str]) -> dict[str, Came
     chosen = dict.fromkeys((*named, *stereo))
     if not named:
         for name, topic in bag.topics.items():
-            if topic.type in _PICTURES and name not in chosen:
+            if (messages.transport(topic) or topic.type.endswith(_VIDEO_PACKETS)) and name not in chosen:
                 if reason := _reason_to_skip(bag, name, asked_for=False):
                     notes.append(f"{name} is left alone: {reason}")
                 else:
@@ -74,14 +76,13 @@ def stereo_topics(bag: Bag, options: Options) -> list[str]:
 
 def contents(bag: Bag) -> str:
     lines = [f"  {name}  {topic.type}  ({bag.counts[name]} messages)" for name, topic in sorted(bag.topics.items())]
-    if any(topic.type.endswith(_VIDEO_PACKETS) for topic in bag.topics.values()):
-        lines.append("Video packets are not decoded: record them as images with image_transport's republish.")
     return "\n".join(["It holds:", *lines]) if lines else "It is empty."
 
 
 def _resolve(bag: Bag, name: str) -> str:
     """As in ROS, the leading slash and the transport's suffix may be left out."""
-    for candidate in (name, f"/{name}", f"{name}/compressed", f"/{name}/compressed"):
+    suffixes = "", *(f"/{transport}" for transport in TRANSPORTS[1:])
+    for candidate in (f"{slash}{name}{suffix}" for suffix in suffixes for slash in ("", "/")):
         if candidate in bag.topics:
             return candidate
     raise InputError(f"{bag.path} has no topic {name}. {contents(bag)}")
@@ -89,7 +90,7 @@ def _resolve(bag: Bag, name: str) -> str:
 
 def _reason_to_skip(bag: Bag, name: str, asked_for: bool) -> str:
     topic = bag.topics[name]
-    if topic.type not in _PICTURES or topic.serialization not in messages.SERIALIZATIONS:
+    if not messages.transport(topic):
         return f"it holds {topic.type} as {topic.serialization}, not camera images"
     if not bag.counts[name]:
         return "it has no messages"
@@ -99,6 +100,8 @@ def _reason_to_skip(bag: Bag, name: str, asked_for: bool) -> str:
         if record := bag.first(name):
             message = messages.deserialize(record)
             label = getattr(message, "encoding", None) or getattr(message, "format", "")
+            if messages.transport(topic) in PACKET_TYPES:
+                return "" if codec_named(label) else f"its video is {label!r}, and only H.264 and H.265 are read"
             # Some drivers call their depth mono16; then only the topic's name tells.
             if frames.is_depth(message) or (not asked_for and label.startswith("mono16") and "depth" in name.lower()):
                 return f"it is a depth image ({label.strip()})"
@@ -122,7 +125,8 @@ def _name_outputs(bag: Bag, cameras: list[Camera], scored: bool) -> None:
     for camera in sorted(cameras, key=lambda camera: camera.topic.type != messages.IMAGE):
         name = camera.topic.name
         outputs = output_topics(name, per_namespace[posixpath.dirname(base_topic(name))] > 1)
-        image_name = outputs.image if camera.topic.type == messages.IMAGE else outputs.compressed
+        suffix = messages.transport(camera.topic) if transport_of(name) == "raw" else transport_of(name)
+        image_name = outputs.image if camera.topic.type == messages.IMAGE else f"{outputs.image}/{suffix}"
         camera.image = claim(image_name, camera.topic.type, camera)
         if camera.image is None:
             raise InputError(f"two topics would both become {image_name}; choose one with --topic")

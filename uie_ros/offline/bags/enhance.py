@@ -1,14 +1,12 @@
 """Streams a bag through the Enhancer. Frames go to worker threads; every record leaves in its old order."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from uie_ros.errors import InputError, ModelError
 from uie_ros.metrics import quality_scores
@@ -16,12 +14,17 @@ from uie_ros.offline.bags import messages
 from uie_ros.offline.bags.bag import Bag
 from uie_ros.offline.bags.cameras import Camera, contents, find_cameras, stereo_topics
 from uie_ros.offline.bags.storage import Record, Topic
+from uie_ros.offline.bags.video import VideoTopic
 from uie_ros.offline.pipeline import CODEC_THREADS, pipeline
 from uie_ros.offline.run import Progress, Run, View
 from uie_ros.stream.chain import Frame, Render, prepare, renderers
+from uie_ros.stream.damage import DamageGuard
+from uie_ros.stream.packets import VideoMessage
+from uie_ros.stream.pictures import Picture, as_array, as_video
 from uie_ros.stream.scores import quality_message
 from uie_ros.stream.synchroniser import Synchroniser
 from uie_ros.stream.topics import camera_info_topic
+from uie_ros.video.packet_encoder import PacketEncoder
 
 _PASS_BYTES = 2**20  # other topics pass through in batches of about this size
 _RECORD_OVERHEAD = 500
@@ -36,12 +39,18 @@ class _BagFrame(Frame):
     record: Record
     camera: Camera
     info: Any  # the CameraInfo in force when it was recorded
-    scored: bool
-    result: np.ndarray | None = None
+    scored: bool = False
+    result: Picture | None = None
     serialized: memoryview | None = None  # a raw result's whole message, of which `result` is a view
+    encoded: Any = None  # a packet result's message
     error: str = ""
+    skipped: bool = False  # a packet that gave no picture
     outputs: list[Record] = field(default_factory=list)
     done: bool = False
+
+    @property
+    def usable(self) -> bool:
+        return not (self.error or self.skipped)
 
     def add(self, topic: Topic, message: Any) -> None:
         self.outputs.append(messages.record_like(self.record, topic, messages.serialize(message, topic)))
@@ -55,7 +64,7 @@ def enhance_bag(source: Path, target: Path, name: str, run: Run, progress: Progr
     with ExitStack() as cleanup:
         bag = Bag(source, target.parent, cleanup)
         job = _BagJob(bag, f"{name} " if name else "", run)
-        stages = (job.decode, CODEC_THREADS), (job.enhance, 1), (job.encode, CODEC_THREADS)
+        stages = (job.decode, CODEC_THREADS), (job.enhance, 1), (job.encode_video, 1), (job.encode, CODEC_THREADS)
         with pipeline(job.batches(progress), *stages) as batches:
             bag.rewrite(target, job.records(batches))
         job.conclude()
@@ -70,6 +79,10 @@ class _BagJob:
         # A frame with no partner uses its own topic's stream, so that it does not disturb the pair's.
         streams = [*self._cameras, _PAIR] if self._stereo else self._cameras
         self._enhancers = {name: run.enhancer.new_stream() for name in streams}
+        self._guards = {name: DamageGuard() for name in streams}
+        self._videos: dict[Camera, VideoTopic[_BagFrame]] = {}
+        self._encoders: dict[tuple[Camera, str], PacketEncoder] = {}
+        self._skipped: Counter[Camera] = Counter()
         self._synchroniser: Synchroniser[_BagFrame] = Synchroniser(_PARTNER_FRAMES)
         self._pairs = self._unpaired = 0
         self._backlog: deque[Record | _BagFrame] = deque()
@@ -100,18 +113,32 @@ class _BagJob:
                 yield []
             yield from self._stop_waiting(before=record.time - _PARTNER_NANOSECONDS)
             progress(self._read / total)
+        for video in self._videos.values():
+            yield from self._decoded(video.finish())
         yield from self._stop_waiting(before=math.inf)
 
     def _admit(self, record: Record, camera: Camera) -> Iterator[_Batch]:
-        options = self._run.options
-        scored = camera.scores.due(options.quality_rate, self._seconds(record))  # header stamps may stand still
-        frame = _BagFrame(None, record=record, camera=camera, info=camera.calibration.latest, scored=scored)
+        frame = _BagFrame(None, record=record, camera=camera, info=camera.calibration.latest)
         self._backlog.append(frame)
         try:
-            frame.message = messages.deserialize(record)
+            frame.message = messages.read_picture(record)
+            if isinstance(frame.message, VideoMessage):  # Packets must be decoded in order, so it is done here.
+                yield from self._decoded(self._videos.setdefault(camera, VideoTopic()).add(frame))
+                return
         except InputError as error:
             frame.error = str(error)
-        if frame.error or record.topic.name not in self._stereo:
+        yield from self._pair(frame)
+
+    def _decoded(self, frames: list[_BagFrame]) -> Iterator[_Batch]:
+        for frame in frames:
+            frame.skipped = frame.pixels is None
+            yield from self._pair(frame)
+
+    def _pair(self, frame: _BagFrame) -> Iterator[_Batch]:
+        options, record = self._run.options, frame.record
+        # The record's time is used, because header stamps may stand still.
+        frame.scored = not frame.skipped and frame.camera.scores.due(options.quality_rate, self._seconds(record))
+        if not frame.usable or record.topic.name not in self._stereo:
             yield [frame]
             return
         pair, unpaired = self._synchroniser.add(self._stereo.index(record.topic.name), frame, options.sync_tolerance)
@@ -130,20 +157,21 @@ class _BagJob:
     def decode(self, batch: _Batch) -> _Batch:
         for frame in batch:
             try:
-                if not frame.error:
+                if frame.usable:
                     frame.decode()
             except InputError as error:
                 frame.error = str(error)
         return batch
 
     def enhance(self, batch: _Batch) -> _Batch:
-        decoded = [frame for frame in batch if not frame.error]
+        decoded = [frame for frame in batch if frame.usable]
         if not decoded:
             return batch
         camera = decoded[0].camera
         pictures, stamp = prepare(decoded, camera.bits)
         try:
-            renders = renderers(self._enhancers[camera.topic.name if len(decoded) == 1 else _PAIR], pictures, stamp)
+            stream, damaged = camera.topic.name if len(decoded) == 1 else _PAIR, any(each.damaged for each in decoded)
+            renders = renderers(self._enhancers[stream], pictures, stamp, self._guards[stream], damaged)
             for frame, picture, render in zip(decoded, pictures, renders, strict=True):
                 self._render(frame, picture, render)
         except (InputError, ModelError) as error:
@@ -151,27 +179,45 @@ class _BagJob:
                 frame.error = str(error)
         return batch
 
-    def _render(self, frame: _BagFrame, picture: np.ndarray, render: Render) -> None:
+    def _render(self, frame: _BagFrame, picture: Picture, render: Render) -> None:
         out = None
         if frame.camera.topic.type == messages.IMAGE:  # rendering straight into the message saves two copies
-            frame.serialized, out = messages.blank_image(frame.message, picture.shape, frame.camera.topic)
+            frame.serialized, out = messages.blank_image(frame.message, as_array(picture).shape, frame.camera.topic)
         frame.pixels, frame.result = picture, render(picture, out)
-        self._run.show(View(self._source(frame.camera), self._seconds(frame.record), picture, frame.result))
+        if self._run.observers:
+            before, after = as_array(picture), as_array(frame.result)
+            self._run.show(View(self._source(frame.camera), self._seconds(frame.record), before, after))
+
+    def encode_video(self, batch: _Batch) -> _Batch:
+        for frame in batch:
+            if frame.usable and isinstance(frame.message, VideoMessage):
+                assert frame.result is not None
+                key = frame.camera, frame.message.codec
+                if key not in self._encoders:
+                    self._encoders[key] = PacketEncoder(self._run.options.encoding(recording=True), key[1])
+                packets = self._encoders[key].encode(as_video(frame.result), self._seconds(frame.record))
+                if len(packets) != 1:
+                    raise InputError(f"{self._run.options.codec} holds frames back, so it cannot write a bag's topic")
+                frame.encoded = messages.packet_like(frame.message, packets[0], frame.record.topic)
+        return batch
 
     def encode(self, batch: _Batch) -> _Batch:
         for frame in batch:
             camera, topic = frame.camera, frame.camera.image or frame.record.topic
-            if camera.image or frame.error:
+            # One of the camera's own packets among ours would spoil the frames after it.
+            if camera.image or (frame.error and camera not in self._videos):
                 frame.outputs.append(frame.record)
-            if not frame.error:
+            if frame.usable:
                 assert frame.pixels is not None and frame.result is not None
                 if frame.serialized:
                     frame.outputs.append(messages.record_like(frame.record, topic, frame.serialized))
+                elif frame.encoded:
+                    frame.add(topic, frame.encoded)
                 else:
                     quality = self._run.options.jpeg_quality
-                    frame.add(topic, messages.compressed_like(frame.message, frame.result, quality))
+                    frame.add(topic, messages.compressed_like(frame.message, as_array(frame.result), quality))
                 if camera.quality and frame.scored:
-                    scores = quality_scores(frame.pixels, frame.result)
+                    scores = quality_scores(as_array(frame.pixels), as_array(frame.result))
                     types = messages.diagnostic_types(topic.serialization)
                     frame.add(camera.quality, quality_message(types, frame.message.header, camera.quality.name, scores))
             frame.pixels = frame.result = None
@@ -183,6 +229,8 @@ class _BagJob:
                 frame.done = True
                 if frame.error:
                     self._run.outcome.fail_frame(self._source(frame.camera), frame.error)
+                elif frame.skipped:
+                    self._skipped[frame.camera] += 1
                 else:
                     self._run.outcome.enhanced[self._source(frame.camera)] += 1
                     self._add_info(frame)
@@ -203,6 +251,13 @@ class _BagJob:
 
     def conclude(self) -> None:
         outcome, sources = self._run.outcome, list(map(self._source, self._cameras.values()))
+        for camera, video in self._videos.items():
+            if not outcome.enhanced[self._source(camera)]:
+                outcome.fail_frame(self._source(camera), "it has no key frame that can be decoded")
+            elif count := self._skipped[camera]:
+                self._notes.append(f"{count} packets of {camera.topic.name} gave no picture, as before a key frame")
+            if count := video.decoder.damaged:
+                self._notes.append(f"{count} frames of {camera.topic.name} had damaged data")
         if not any(outcome.enhanced[source] for source in sources):
             reasons = [f"{source}: {outcome.first_failure.get(source, 'unreadable')}" for source in sources]
             headline = f"no frame of {self._bag.path} could be enhanced. {contents(self._bag)}"

@@ -1,4 +1,4 @@
-"""Serialises the four message types that are read or added. Every other type stays bytes."""
+"""Serialises the few message types that are read or added. Every other type stays bytes."""
 
 import math
 import sys
@@ -9,33 +9,56 @@ from typing import Any
 import numpy as np
 import zstandard
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from uie_ros import frames
 from uie_ros.errors import InputError
 from uie_ros.offline.bags.storage import MAX_RECORD_BYTES, Record, Topic
+from uie_ros.stream.packets import PACKET_TYPES, VideoMessage, packet_fields, video_message
+from uie_ros.video.packet_encoder import Encoded
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
-SERIALIZATIONS = ("cdr", "ros1")
+# BlueOS records CompressedVideo in CDR, under the name that Foxglove's SDK gives it.
+_ALIASES = {"foxglove.CompressedVideo": PACKET_TYPES["foxglove"]}
+_PACKET_FIELDS = {
+    PACKET_TYPES["ffmpeg"]: "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\n"
+    "uint8 flags\nbool is_bigendian\nuint8[] data",
+    PACKET_TYPES["foxglove"]: "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format",
+}
+_TRANSPORTS = {IMAGE: "raw", COMPRESSED_IMAGE: "compressed"}
 
 
 @cache
 def _store(serialization: str) -> Typestore:
-    # These four types are the same in every ROS 2 distribution, so the bag need not define them.
-    return get_typestore(Stores.ROS1_NOETIC if serialization == "ros1" else Stores.ROS2_JAZZY)
+    # These types are the same in every ROS 2 distribution, so the bag need not define them.
+    store = get_typestore(Stores.ROS1_NOETIC if serialization == "ros1" else Stores.ROS2_JAZZY)
+    for name, fields in _PACKET_FIELDS.items():
+        store.register(get_types_from_msg(fields, name))
+    return store
+
+
+def transport(topic: Topic) -> str | None:
+    """The image transport whose type a topic has, or None if it holds no pictures that can be read."""
+    if topic.serialization == "cdr":
+        return (_TRANSPORTS | {name: key for key, name in PACKET_TYPES.items()}).get(_ros_name(topic.type))
+    return _TRANSPORTS.get(topic.type) if topic.serialization == "ros1" else None
+
+
+def _ros_name(type_name: str) -> str:
+    return _ALIASES.get(type_name, type_name)
 
 
 def added_topic(name: str, type_name: str, serialization: str) -> Topic:
     """A topic with no recorded QoS, which a player offers as reliable, as the node does."""
     store = _store(serialization)
     ros1 = serialization == "ros1"
-    definition, md5sum = store.generate_msgdef(type_name, ros_version=1 if ros1 else 2)
-    type_hash = md5sum if ros1 else store.hash_rihs01(type_name)
+    definition, md5sum = store.generate_msgdef(_ros_name(type_name), ros_version=1 if ros1 else 2)
+    type_hash = md5sum if ros1 else store.hash_rihs01(_ros_name(type_name))
     return Topic(name, type_name, serialization, type_hash=type_hash, definition=definition)
 
 
@@ -44,15 +67,26 @@ def deserialize(record: Record) -> Any:
     read = store.deserialize_ros1 if record.topic.serialization == "ros1" else store.deserialize_cdr
     try:
         data = _unpack(record.data) if _is_packed(record) else record.data
-        return read(memoryview(data), record.topic.type)  # a view, so that the pixels are not copied
+        return read(memoryview(data), _ros_name(record.topic.type))  # a view, so that the pixels are not copied
     except (SerdeError, zstandard.ZstdError, IndexError) as error:
         raise InputError(f"the message is damaged: {error}") from error
+
+
+def read_picture(record: Record) -> Any:
+    """A camera's message: a `VideoMessage` if it holds a packet, and otherwise the image as it is."""
+    message = deserialize(record)
+    return video_message(message, _store(record.topic.serialization).types["std_msgs/msg/Header"]) or message
+
+
+def packet_like(original: VideoMessage, packet: Encoded, topic: Topic) -> Any:
+    fields = packet_fields(transport(topic) or "", original.header, packet, original)
+    return _store(topic.serialization).types[_ros_name(topic.type)](data=np.frombuffer(packet.data, np.uint8), **fields)
 
 
 def serialize(message: Any, topic: Topic) -> memoryview:
     store = _store(topic.serialization)
     write = store.serialize_ros1 if topic.serialization == "ros1" else store.serialize_cdr
-    return write(message, topic.type)
+    return write(message, _ros_name(topic.type))
 
 
 def record_like(like: Record, topic: Topic, data: memoryview) -> Record:
