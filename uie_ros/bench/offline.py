@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -21,11 +21,11 @@ from rosbags.typesys import Stores, get_typestore
 
 from uie_ros import frames
 from uie_ros.bench.comparison import Comparison
+from uie_ros.bench.enhancer import clips_of
 from uie_ros.memory import keep_freed_memory
 from uie_ros.offline.bags.messages import COMPRESSED_IMAGE, IMAGE
 from uie_ros.offline.job import enhance
 from uie_ros.offline.options import Options
-from uie_ros.scene import scene
 from uie_ros.video.encoder import encoder_settings
 
 _FRAMES, _ROUNDS, _RATE = 90, 3, 30
@@ -35,11 +35,10 @@ Job = Callable[[Path, Path], object]
 Write = Callable[[Path, list[np.ndarray], int], None]
 
 
-def measure() -> Iterator[Comparison]:
+def measure(footage: Iterable[np.ndarray] | None = None) -> Iterator[Comparison]:
     keep_freed_memory()  # as the command does; the yardsticks gain from it too
-    wide = scene(1920 + 4 * _RATE, 1080, 0)
-    pan = [wide[:, 4 * step :][:, :1920].copy() for step in range(_RATE)]
-    clip = pan + pan[::-1]
+    clip = clips_of(footage)((1920, 1080))
+    clip += clip[::-1]
     replace = partial(enhance, options=Options(replace=True))
     bags: list[tuple[str, Write, Job, str, Job]] = [
         ("raw MCAP bag, --replace", write_bag, replace, "a rosbags copy", _copy_bag),

@@ -10,7 +10,9 @@ def command(
     sections: Annotated[
         list[str] | None, typer.Argument(help=f"Any of {', '.join(SECTIONS)}; or all.  [default: enhancer]")
     ] = None,
-    clip: Annotated[Path | None, typer.Option(help="A video whose frames the enhancer and node sections use.")] = None,
+    clip: Annotated[
+        Path | None, typer.Option(help="A video whose frames the enhancer, offline and node sections use.")
+    ] = None,
     peer: Annotated[
         list[Path] | None, typer.Option(help="An image-to-image ONNX file to time beside ours.", exists=True)
     ] = None,
@@ -28,14 +30,14 @@ def command(
     if unknown := set(asked) - {*SECTIONS, "all"}:
         raise InputError(f"there is no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)} or all")
     cv2.setNumThreads(1)
-    footage = clip and open_footage(clip).frames
     if asked:
         print(describe_target())
     for section in SECTIONS if "all" in asked else asked:
         print(f"# {section}")
         try:
             measure = import_module(f"uie_ros.bench.{section}").measure
-            for comparison in measure(footage) if section in ("enhancer", "node") else measure():
+            takes_clip = section in ("enhancer", "offline", "node")
+            for comparison in measure(open_footage(clip).frames) if clip and takes_clip else measure():
                 print(comparison, flush=True)
         except (ModuleNotFoundError, BackendError) as error:
             if section in asked:
