@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,9 +12,11 @@ from hypothesis import settings
 
 from uie_ros.cli.app import main
 
+sys.path.append(str(Path(__file__).parent / "support"))  # Humble's pytest has no `pythonpath` setting.
+
 DATA = Path(os.environ.get("UIE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 NO_DATA = f"the test data is not at {DATA}; set UIE_DATA"
-MAY_SKIP_IN_CI = ["GPU", "launch_ros is not installed", "net.core.rmem_max", NO_DATA]
+MAY_SKIP_IN_CI = ["GPU", "launch_ros is not installed", "net.core.rmem_max", ".ci/messages runs", NO_DATA]
 if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
     MAY_SKIP_IN_CI.append("cv_bridge")  # It only works with numpy 1, so CI's oldest environment runs those tests.
 

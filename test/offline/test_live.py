@@ -50,7 +50,7 @@ def played(path):
 def test_rtp_to_a_gstreamer_viewer(peers):
     source, (target, next_picture) = free_address(), peers.viewer()
     peers.gstreamer_camera(source.port)
-    with running(source, target, enhancer={"strength": 0}):
+    with running(source, target, enhancer={"strength": 0}, bit_rate=3_000_000):
         assert nearest(next_picture(), RAW) < 4
 
 

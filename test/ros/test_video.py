@@ -1,9 +1,7 @@
 """The node's packet topics, `source` and `stream_to`."""
 
-import json
 import os
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -20,7 +18,6 @@ from uie_ros.bench.rig.probe import values_of, wait_until
 from uie_ros.bench.rig.rtp import free_address
 from uie_ros.errors import UieError
 from uie_ros.frames import decode, stamp_seconds
-from uie_ros.ros import video_output
 from uie_ros.ros.info_file import InfoFile
 from uie_ros.stream import chain
 
@@ -33,28 +30,6 @@ CALIBRATION = {
     "rectification_matrix": {"data": [1, 0, 0, 0, 1, 0, 0, 0, 1]},
     "projection_matrix": {"data": [600, 0, 319.5, 0, 0, 600, 179.5, 0, 0, 0, 1, 0]},
 }
-
-
-@pytest.fixture
-def packet_topics(monkeypatch):
-    """Neither message package has a wheel. So a CompressedImage carries their fields, as JSON in its `format`."""
-    create = video_output.PacketOutput.__init__
-
-    def carrier(header=None, timestamp=None, frame_id=None, **fields):
-        return CompressedImage(header=header or Header(stamp=timestamp, frame_id=frame_id), format=json.dumps(fields))
-
-    def with_carriers(self, publishers):
-        stand_ins = {
-            name: SimpleNamespace(
-                msg_type=carrier, publish=real.publish, get_subscription_count=real.get_subscription_count
-            )
-            for name, real in publishers.items()
-        }
-        create(self, stand_ins)
-
-    monkeypatch.setattr(video_output.PacketOutput, "__init__", with_carriers)
-    for module in ("camera_input", "camera_output"):
-        monkeypatch.setattr(f"uie_ros.ros.{module}.packet_type", lambda _: CompressedImage)
 
 
 def send(dive, camera, sent, label="h264"):
@@ -90,35 +65,6 @@ def test_faults_of_a_packet_topic_show_in_diagnostics(dive):
     send(dive, camera, packets("hevc", (160, 96)), "h265")
     dive.report("Size changed", video_size="160x96", video_codec="hevc")
     dive.report("Enhancing", frames_processed=49, frames_bad=0)
-
-
-def test_video_is_encoded_only_for_viewers_and_each_new_one_starts_at_a_key_frame(dive, packet_topics, monkeypatch):
-    encoders, make = [], video_output.PacketEncoder
-    monkeypatch.setattr(video_output, "PacketEncoder", lambda *given: encoders.append(given) or make(*given))
-    dive.start(keyframe_interval=60).enhance(picture(0))
-    dive.report(frames_processed=1)
-    assert not encoders
-    first = dive.viewer("enhanced/image/ffmpeg", CompressedImage)
-    wait_until(lambda: dive.enhance(picture(1)).size and len(first) > 3, "packets")
-    second = dive.viewer("enhanced/image/foxglove", CompressedImage)
-    wait_until(lambda: dive.enhance(picture(1)).size and len(second) > 3, "packets")
-    fields = [json.loads(message.format) for message in first[:3]]
-    assert [(each["flags"], each["encoding"], each["width"]) for each in fields] == [
-        (1, "h264", 320),
-        *[(0, "h264", 320)] * 2,
-    ]
-    assert (json.loads(second[0].format), second[0].header.frame_id) == ({"format": "h264"}, "camera")
-    shown = decode_all("h264", [message.data for message in second[:4]])
-    assert difference(shown[3], dive.enhance(picture(1))) < difference(shown[3], picture(1)) / 2
-    assert len(encoders) == 1
-
-
-def test_a_packet_topic_s_output_has_its_codec_and_suffix(dive, packet_topics):
-    dive.start(remaps={"image": "cam/image_raw/ffmpeg"}, replay=True, bypass=True)
-    viewer = dive.viewer("cam/enhanced/image/ffmpeg", CompressedImage)
-    send(dive, dive.camera("cam/image_raw/ffmpeg", CompressedImage), packets("hevc")[:5], "hevc")
-    wait_until(lambda: len(viewer) == 5, "packets", 90)
-    assert difference(decode_all("hevc", [message.data for message in viewer])[4], picture(4)) < 5
 
 
 @pytest.mark.parametrize(

@@ -16,14 +16,15 @@ _SOFTWARE = {H264: "libx264", HEVC: "libx265"}
 _AT_ONCE = {"tune": "zerolatency", "forced-idr": "1"}
 _NVENC = {"tune": "ull", "zerolatency": "1", "delay": "0", "forced-idr": "1"}
 _TUNING = {
-    # x264's fastest preset is Constrained Baseline, which WebRTC needs. It leaves deblocking off unless asked.
-    "libx264": {**_AT_ONCE, "preset": "ultrafast", "x264-params": "deblock=0,0"},
+    # x264's fastest preset is Constrained Baseline, which WebRTC needs. Deblocking and half-pixel
+    # motion, which it leaves off, make a drifting seabed far sharper at the same bit rate.
+    "libx264": {**_AT_ONCE, "preset": "ultrafast", "x264-params": "deblock=0,0:subme=1"},
     "libx265": {**_AT_ONCE, "preset": "ultrafast", "x265-params": "log-level=none:repeat-headers=1:open-gop=0"},
     "h264_nvenc": _NVENC,
     "hevc_nvenc": _NVENC,
 }
 _BIT_RATE_720P, _GROWTH = 2_500_000, 0.75  # A larger picture needs fewer bits for each pixel.
-_LIVE_CRF = 21
+_AVERAGE_SHARE = 0.9  # of the limit. Running at the limit leaves no room for key frames, and the picture pulses.
 _USUAL_RATE = 30.0
 _MOST_HELD = 64  # frames that a hardware encoder may be behind
 
@@ -121,12 +122,12 @@ class PacketEncoder:
         context.gop_size = max(1, round(2 * self._rate * encoding.keyframe_interval))  # `encode` asks sooner
         bit_rate = encoding.bit_rate or round(_BIT_RATE_720P * (frame.width * frame.height / (1280 * 720)) ** _GROWTH)
         options = dict(_TUNING.get(self._name, {}))
-        software = self._name in _SOFTWARE.values()
-        if software:
-            options["crf"] = str(_LIVE_CRF if encoding.crf is None else encoding.crf)
+        by_quality = encoding.crf is not None and self._name in _SOFTWARE.values()
+        if by_quality:
+            options["crf"] = str(encoding.crf)
         else:
-            context.bit_rate = bit_rate
-        if encoding.bit_rate or encoding.crf is None or not software:
+            context.bit_rate = round(_AVERAGE_SHARE * bit_rate)
+        if encoding.bit_rate or not by_quality:
             options |= {"maxrate": str(bit_rate), "bufsize": str(bit_rate // 2)}
         context.options = options
         context.open()

@@ -25,7 +25,7 @@ DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
 # BlueOS records CompressedVideo in CDR, under the name that Foxglove's SDK gives it.
 _ALIASES = {"foxglove.CompressedVideo": PACKET_TYPES["foxglove"]}
-_PACKET_FIELDS = {
+PACKET_FIELDS = {
     PACKET_TYPES["ffmpeg"]: "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\n"
     "uint8 flags\nbool is_bigendian\nuint8[] data",
     PACKET_TYPES["foxglove"]: "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format",
@@ -37,7 +37,7 @@ _TRANSPORTS = {IMAGE: "raw", COMPRESSED_IMAGE: "compressed"}
 def _store(serialization: str) -> Typestore:
     # These types are the same in every ROS 2 distribution, so the bag need not define them.
     store = get_typestore(Stores.ROS1_NOETIC if serialization == "ros1" else Stores.ROS2_JAZZY)
-    for name, fields in _PACKET_FIELDS.items():
+    for name, fields in PACKET_FIELDS.items():
         store.register(get_types_from_msg(fields, name))
     return store
 
