@@ -118,6 +118,15 @@ def test_the_bit_rate_holds_at_any_frame_rate(rate):
     assert 300_000 < sum(sizes[2 * rate :]) * 8 / 4 < 450_000
 
 
+@pytest.mark.parametrize("pauses", [(10,), (1, 10)])
+def test_the_bit_rate_holds_when_a_camera_comes_back(pauses):
+    encoder, noise = PacketEncoder(Encoding(bit_rate=400_000)), np.random.default_rng(0)
+    times = np.cumsum([*[1 / 30] * 45, *(step for pause in pauses for step in (pause, *[1 / 30] * 9)), *[1 / 30] * 50])
+    frames = (picture(index) + noise.integers(0, 12, (180, 320, 1), np.uint8) for index in range(len(times)))
+    sizes = [len(encoder.encode(as_video(frame), time)[0].data) for frame, time in zip(frames, times, strict=True)]
+    assert 300_000 < sum(sizes[-60:]) * 8 / 2 < 450_000
+
+
 def test_stamps_that_stand_still_or_run_back_still_give_rising_times():
     encoder = PacketEncoder(Encoding())
     times = [encoder.encode(as_video(picture(0)), seconds)[0].pts for seconds in (5, 5, 5, 1, 1.5)]

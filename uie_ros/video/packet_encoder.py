@@ -1,5 +1,6 @@
 """Encodes H.264 or H.265 for topics and networks: no B-frames, and parameter sets with every key frame."""
 
+from collections import deque
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -26,6 +27,8 @@ _TUNING = {
 _BIT_RATE_720P, _GROWTH = 2_500_000, 0.75  # A larger picture needs fewer bits for each pixel.
 _AVERAGE_SHARE = 0.9  # of the limit. Running at the limit leaves no room for key frames, and the picture pulses.
 _USUAL_RATE = 30.0
+_RATE_STEPS = 30  # intervals between frames over which their rate is measured
+_PAUSE_SECONDS = 0.75
 _MOST_HELD = 64  # frames that a hardware encoder may be behind
 
 
@@ -62,11 +65,12 @@ class PacketEncoder:
         self._rate = _USUAL_RATE
         self._tags: dict[int, Any] = {}
         self._seconds: float | None = None
-        self._pts = self._key_pts = self._since_key = 0
+        self._steps: deque[float] = deque(maxlen=_RATE_STEPS)
+        self._pts = self._key_pts = 0
 
     def continuing(self, earlier: "PacketEncoder") -> "PacketEncoder":
         """Go on from another encoder's times, as a stream that is already open needs."""
-        self._seconds, self._rate = earlier._seconds, earlier._rate
+        self._seconds, self._rate, self._steps = earlier._seconds, earlier._rate, earlier._steps
         self._pts = self._key_pts = earlier._pts
         return self
 
@@ -75,18 +79,18 @@ class PacketEncoder:
         if self._seconds is not None:  # stamps may stand still, or jump back when a bag loops
             step = seconds - self._seconds if seconds > self._seconds else 1 / self._rate
             self._pts += max(round(step / TIME_BASE), 90)  # Matroska counts in milliseconds.
+            self._steps.append(step)
         self._seconds = seconds
         elapsed = float((self._pts - self._key_pts) * TIME_BASE)
         if elapsed > self.encoding.keyframe_interval - 0.5 / self._rate:
             key = True
-            self._follow_rate(self._since_key / elapsed if elapsed else self._rate)
+            self._follow_rate()
         shape = frame.width, frame.height, frame.colorspace, frame.color_range
         try:
             if self._context is None or shape != self._shape:
                 self._context, self._shape, key = self._open(frame), shape, True
             if key:
-                self._key_pts, self._since_key = self._pts, 0
-            self._since_key += 1
+                self._key_pts = self._pts
             frame.pts, frame.time_base = self._pts, TIME_BASE
             frame.pict_type = PictureType.I if key else PictureType.NONE
             self._tags = dict([*self._tags.items(), (self._pts, tag)][-_MOST_HELD:])
@@ -104,9 +108,11 @@ class PacketEncoder:
             if packet.pts in self._tags
         ]
 
-    def _follow_rate(self, rate: float) -> None:
+    def _follow_rate(self) -> None:
         """An encoder shares its bit rate out by the frame rate that it was opened with, which no topic states."""
-        rate = min(max(rate, 1.0), 240.0)
+        # A pause is no frame rate. Taken for one, it would give each frame after it a whole second's bits.
+        steps = [step for step in self._steps if step < _PAUSE_SECONDS] or self._steps
+        rate = min(max(len(steps) / sum(steps), 1.0), 240.0) if steps else self._rate
         if not 0.75 < rate / self._rate < 1.15:
             self._rate, self._context = rate, None
 
