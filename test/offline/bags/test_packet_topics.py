@@ -11,6 +11,7 @@ from video_rig import GOP, decode_all, difference, packets
 from uie_ros import Enhancer
 from uie_ros.errors import InputError
 from uie_ros.evaluation.bags import read_bag
+from uie_ros.offline.bags import enhance as bag_job
 from uie_ros.offline.job import enhance
 from uie_ros.offline.options import Options
 
@@ -121,6 +122,23 @@ def test_replacing_a_topic_that_starts_late_loses_a_frame_and_changes_size(tmp_p
     assert "Annex B" in outcome.failures()[0]
     shown = decode_all("h264", [row["data"] for row in read(target, "/video")])
     assert [each.shape[1] for each in shown] == [320] * 19 + [160] * 30
+
+
+def test_the_rest_of_a_bag_does_not_wait_in_memory_for_a_camera_that_has_stopped(bags, tmp_path, monkeypatch):
+    def video(start):
+        for place, (number, data) in enumerate(packets(b_frames=3)):
+            message = bags.stamped(CompressedImage(format="h264", data=data), start + 33 * number)
+            yield "/cam/image_raw/compressed", start + 33 * place, message
+
+    others = [bags.info("/other/camera_info", 1000 + 100 * index, 500) for index in range(600)]
+    source = bags.write([*video(0), *others, *video(70_000)], "sqlite3")
+    waiting, release = [], bag_job._BagJob._release
+    monkeypatch.setattr(bag_job._BagJob, "_release", lambda job: waiting.append(len(job._backlog)) or release(job))
+    monkeypatch.setattr(bag_job, "_PASS_BYTES", 1)
+    monkeypatch.setattr(bag_job, "_SILENT_BYTES", 10_000)
+    outcome = enhance(source, tmp_path / "out")
+    assert (outcome.enhanced.total(), outcome.failures(), outcome.notes) == (60, [], [])
+    assert max(waiting) < len(others) / 3
 
 
 def test_a_stereo_pair_of_packet_topics(tmp_path):

@@ -30,6 +30,8 @@ _PASS_BYTES = 2**20  # other topics pass through in batches of about this size
 _RECORD_OVERHEAD = 500
 _PAIR = "stereo pair"  # no topic has this name
 _PARTNER_FRAMES, _PARTNER_NANOSECONDS = 30, 2 * 10**9  # how long one camera waits for the other
+# Every record waits behind a frame that a decoder holds back, so a camera that is silent for both has ended.
+_SILENT_BYTES, _SILENT_NANOSECONDS = 2**28, 2 * 10**9
 
 
 @dataclass(eq=False, kw_only=True)
@@ -87,7 +89,8 @@ class _BagJob:
         self._pairs = self._unpaired = 0
         self._backlog: deque[Record | _BagFrame] = deque()
         self._start: int | None = None
-        self._read = 0
+        self._read = self._bytes_read = 0
+        self._heard: dict[Camera, tuple[int, int]] = {}  # the bytes read, and the time, at each video's last packet
 
         self._by_info_topic: dict[str, list[Camera]] = {}
         for name, camera in self._cameras.items():
@@ -98,6 +101,7 @@ class _BagJob:
         total, batched = max(1, self._bag.counts.total()), 0
         for record in self._bag.records():
             self._read += 1
+            self._bytes_read += len(record.data) + _RECORD_OVERHEAD
             self._start = record.time if self._start is None else self._start
             camera = self._cameras.get(record.topic.name)
             if camera and record.topic.type == camera.topic.type:
@@ -111,6 +115,7 @@ class _BagJob:
                     continue
                 batched = 0
                 yield []
+            yield from self._finish_silent_videos(record.time)
             yield from self._stop_waiting(before=record.time - _PARTNER_NANOSECONDS)
             progress(self._read / total)
         for video in self._videos.values():
@@ -123,11 +128,18 @@ class _BagJob:
         try:
             frame.message = messages.read_picture(record)
             if isinstance(frame.message, VideoMessage):  # Packets must be decoded in order, so it is done here.
+                self._heard[camera] = self._bytes_read, record.time
                 yield from self._decoded(self._videos.setdefault(camera, VideoTopic()).add(frame))
                 return
         except InputError as error:
             frame.error = str(error)
         yield from self._pair(frame)
+
+    def _finish_silent_videos(self, now: int) -> Iterator[_Batch]:
+        for camera, (bytes_read, time) in self._heard.items():
+            silent = self._bytes_read - bytes_read > _SILENT_BYTES and now - time > _SILENT_NANOSECONDS
+            if silent and self._videos[camera].holds_frames:
+                yield from self._decoded(self._videos[camera].finish())
 
     def _decoded(self, frames: list[_BagFrame]) -> Iterator[_Batch]:
         for frame in frames:

@@ -37,6 +37,10 @@ class VideoTopic(Generic[AnyFrame]):
         self.decoder = PacketDecoder()
         self._waiting: deque[AnyFrame] = deque()
 
+    @property
+    def holds_frames(self) -> bool:
+        return bool(self._waiting)
+
     def add(self, frame: AnyFrame) -> list[AnyFrame]:
         message: VideoMessage = frame.message
         pictures = self.decoder.decode(message.codec, message.data, message)
