@@ -28,10 +28,16 @@ jobs:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu # torch without its CUDA libraries
     steps:
       - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2 # MediaMTX comes from conda-forge.
+        with:
+          init-shell: none
+      - name: Install the tests' tools, cameras and RTSP server
+        run: |
+          .ci/run system
+          echo "$GITHUB_WORKSPACE/.venv-peers/bin" >> "$GITHUB_PATH"
       - name: Install what package.xml names
         run: |
           apt-get update
-          apt-get install -y iproute2
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths . --ignore-src -y
       - name: Build with colcon
