@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import av
+import numpy as np
 import pytest
 from video_rig import PASSWORD, difference, nearest, picture, program
 
@@ -19,6 +20,7 @@ from uie_ros.offline.live import enhance_live
 from uie_ros.offline.options import Options
 from uie_ros.stream.pictures import as_array, as_video
 from uie_ros.stream.sender import Sender
+from uie_ros.video.address import parse_address
 from uie_ros.video.encoding import Encoding
 
 RAW = [picture(index) for index in range(30)]
@@ -111,6 +113,22 @@ def test_h265_from_an_sdp_file_to_an_rtsp_server(peers):
         wait_until(lambda: subprocess.run([*grab, "-f", "null", "-"], timeout=60).returncode == 0, "a viewer", 90)
     assert outcome.result().enhanced.total() >= 3
     assert PASSWORD not in f"{said} {outcome.result()}"
+
+
+def test_a_server_that_stops_reading_is_reported_and_does_not_hold_up_the_end(peers):
+    sender = Sender(parse_address(f"{peers.rtsp_server()}/bow", "OUTPUT", sending=True), Encoding(bit_rate=10**8))
+    noise = np.random.default_rng(0).integers(0, 256, (360, 640, 3), np.uint8)
+
+    def send():
+        sender.send(as_video(np.roll(noise, 97 * sender.sent, 0)), sender.sent / 30)
+
+    wait_until(lambda: send() or sender.sent, "a connection", 60)
+    peers.server.send_signal(signal.SIGSTOP)
+    wait_until(lambda: send() or "takes no data" in sender.failure, "the stall", 90)
+    closer = threading.Thread(target=sender.close, daemon=True)
+    closer.start()
+    closer.join(30)
+    assert not closer.is_alive()
 
 
 def test_a_refused_password_is_reported_and_not_repeated(peers):

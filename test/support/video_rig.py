@@ -127,7 +127,7 @@ class Peers(ExitStack):
             + f"authInternalUsers:\n- {{user: pilot, pass: {PASSWORD}, permissions: [action: publish, action: read]}}\n"
             + "paths: {all_others: }\n"
         )
-        self.start(program("mediamtx"), "mediamtx.yml", cwd=self.folder)
+        self.server = self.start(program("mediamtx"), "mediamtx.yml", cwd=self.folder)
 
         def listens():
             with socket.socket() as client:

@@ -1,5 +1,7 @@
 """Encodes and sends frames on a thread of its own, so that a slow link or disk holds nothing else up."""
 
+import math
+import threading
 import time
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from uie_ros.video.packet_encoder import PacketEncoder
 from uie_ros.video.packet_writer import PacketWriter
 
 _RETRY_SECONDS = 1.0
+# When an RTSP server stops reading, FFmpeg times out on each datagram in turn, and reports nothing.
+_STALL_SECONDS = 3.0
 _WAITING_LIVE, _WAITING_RECORDED = 2, 60  # frames
 
 
@@ -24,7 +28,8 @@ class Sender:
         self.target = target
         self.encoding = encoding  # It may be assigned at any time.
         self.sent = self.dropped = 0
-        self.failure = ""
+        self._failure = ""
+        self._writing_since = math.inf
         self._is_file = isinstance(target, Path)
         self._encoder = self._new_encoder()
         self._writer = PacketWriter(target)
@@ -32,6 +37,11 @@ class Sender:
         self._size: tuple[int, int] | None = None
         waiting = _WAITING_RECORDED if self._is_file else _WAITING_LIVE
         self._worker: Worker[tuple[av.VideoFrame, float]] = Worker("sender", self._send, waiting)
+
+    @property
+    def failure(self) -> str:
+        stalled = not self._is_file and time.monotonic() - self._writing_since > _STALL_SECONDS
+        return f"cannot write to {self.target}: it takes no data" if stalled else self._failure
 
     @property
     def hopeless(self) -> bool:
@@ -43,11 +53,17 @@ class Sender:
         self.dropped += self._worker.put((frame, seconds))
 
     def close(self) -> None:
+        """A recording is finished however long that takes. A stalled connection is left to end by itself."""
+        closer = threading.Thread(target=self._close, name="closer", daemon=True)
+        closer.start()
+        closer.join(None if self._is_file else _STALL_SECONDS)
+
+    def _close(self) -> None:
         self._worker.close(finish=self._is_file)
         try:
             self._writer.close()
         except InputError as error:
-            self.failure = self.failure or str(error)
+            self._failure = self._failure or str(error)
 
     def _new_encoder(self) -> PacketEncoder:
         target = self.target
@@ -58,7 +74,7 @@ class Sender:
 
     def _send(self, job: tuple[av.VideoFrame, float]) -> None:
         frame, seconds = job
-        if self.failure and (self._is_file or time.monotonic() < self._retry_at):
+        if self._failure and (self._is_file or time.monotonic() < self._retry_at):
             return
         try:
             if self.encoding != self._encoder.encoding:
@@ -66,10 +82,12 @@ class Sender:
             if self._is_file:  # Few players follow a change of size within a file.
                 self._size = self._size or (frame.width, frame.height)
                 frame = frame.reformat(*self._size)
-            for packet in self._encoder.encode(frame, seconds, key=bool(self.failure)):
+            for packet in self._encoder.encode(frame, seconds, key=bool(self._failure)):
+                self._writing_since = time.monotonic()
                 self._writer.write(packet)
                 self.sent += 1
-            self.failure = ""
+            self._failure = ""
         except Exception as error:  # The worker must go on. Another library's text may hold the URL.
-            self.failure = str(error) if isinstance(error, InputError) else type(error).__name__
+            self._failure = str(error) if isinstance(error, InputError) else type(error).__name__
             self._retry_at = time.monotonic() + _RETRY_SECONDS
+        self._writing_since = math.inf
