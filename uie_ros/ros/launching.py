@@ -1,5 +1,6 @@
 """What the launch files share. `ros2 launch` imports this on the system's Python, so it needs nothing from pip."""
 
+import atexit
 import inspect
 import os
 import sys
@@ -149,6 +150,7 @@ def _node(
         with tempfile.NamedTemporaryFile("w", prefix="launch_params_", suffix=".yaml", delete=False) as copy:
             copy.write(text)
         path = copy.name
+        atexit.register(Path(path).unlink, missing_ok=True)  # It may hold a URL with a password.
     overrides = {name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}
     return Node(
         package="uie_ros",

@@ -106,6 +106,7 @@ class Pipeline:
             frames_processed=self._done.total,
             frames_dropped=self._dropped.total,
             frames_bad=self._bad.total,
+            frames_in_progress=int(self._worker.busy),
             frames_queued=self._worker.waiting + sum(decoder.worker.waiting for decoder in self._decoders),
         )
         if len(self._outputs) > 1:

@@ -9,7 +9,7 @@ import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import ExternalShutdownException
 
-_COUNTS = ("frames_received", "frames_processed", "frames_queued")
+_COUNTS = ("frames_received", "frames_processed", "frames_queued", "frames_in_progress")
 
 
 def frame_counts(node_name: str) -> Iterator[dict[str, int]]:
@@ -31,7 +31,7 @@ def main(node_name: str, state: str) -> None:
         next(filter(None, frame_counts(node_name)), None)
         return
     for before, now in pairwise(frame_counts(node_name)):
-        if now == before and not now.get("frames_queued"):
+        if now == before and not (now.get("frames_queued") or now.get("frames_in_progress")):
             if not now.get("frames_received"):
                 sys.exit("No frame of the bag reached the node. Is `image` a topic in the bag?")
             return
