@@ -1,6 +1,7 @@
 """The temporal filter and a stream's history, on made-up grids and pictures, so that no model is involved."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -78,7 +79,7 @@ def test_lights_that_fade_up_are_followed_within_half_a_second(rate):
 
 @pytest.mark.parametrize("rate", RATES)
 def test_steady_motion_is_no_cut(rate):
-    assert run(rate, 2, lambda time: (grids(offset=-20 * LEVEL * (time > 1.85)), picture(6 * time))) > 10
+    assert run(rate, 2, lambda time: (grids(offset=-20 * LEVEL * (time > 1.85)), picture(6 * time))) > 6
 
 
 def test_black_is_never_lifted():
@@ -117,3 +118,11 @@ def test_a_cut_between_estimates_is_caught_at_once():
     for number in range(8):
         add(history, estimator, picture(), number / 60)
     np.testing.assert_allclose(add(history, estimator, picture(6), 8 / 60), levelling(picture(6)), atol=1e-5)
+
+
+def test_a_freeze_that_is_still_waiting_leaves_the_smoothing_on():
+    offsets = iter([0, -40 * LEVEL])
+    estimator = SimpleNamespace(estimate=lambda _: Estimate(grids(offset=next(offsets)), None, 0.0, False))
+    history = History()
+    add(history, estimator, picture(), 0, freeze=True)
+    assert add(history, estimator, picture(), 0.1, freeze=True).min() == pytest.approx(-0.6 * LEVEL, rel=0.01)

@@ -30,15 +30,17 @@ class History:
         self._age += interval if interval > 0 else math.inf  # Time runs backwards when a bag loops.
         if self._latest is None or not (freeze and self.describes_water):
             colours = mean_of([each.colours for each in thumbnails])
-            if self._latest is None or freeze or smoothing == 0 or self._age == math.inf:
-                estimate = estimator.estimate(thumbnails)
+            starts_afresh = smoothing == 0 or self._age == math.inf
+            if self._latest and not (starts_afresh or self._age > _STALE_SECONDS or self._filter.has_moved(colours)):
+                return self._latest
+            estimate = estimator.estimate(thumbnails)
+            # What is frozen must hold nothing of the frames that showed no water.
+            if self._latest is None or starts_afresh or (freeze and estimate.describes_water):
                 self._filter = TemporalFilter(estimate.grids, colours)
-            elif self._age > _STALE_SECONDS or self._filter.has_moved(colours):
-                estimate = estimator.estimate(thumbnails)
+            else:
                 self._filter.follow(estimate.grids, colours, self._age, smoothing)
                 lag = (self._latest.disparity - estimate.disparity) * math.exp(-self._age / smoothing)
                 estimate = estimate._replace(disparity=estimate.disparity + lag)
-            else:
-                return self._latest
             self._latest, self._age = estimate._replace(grids=self._filter.grids), 0.0
-        return self._latest._replace(grids=self._filter.even_grids) if freeze else self._latest
+        is_frozen = freeze and self.describes_water
+        return self._latest._replace(grids=self._filter.even_grids) if is_frozen else self._latest

@@ -16,7 +16,8 @@ from uie_ros.jit import compiled
 
 _STILL_SPEED = 6 * LEVEL  # The most that a still scene's correction moves in a second.
 _CATCH_UP_SECONDS = 0.08  # The time constant while the light is changing.
-_LAYOUT_LAG = 1.5 * LEVEL  # How far a cell's corrected colour may change before its residual follows.
+_MATRIX_LAG = 9 * LEVEL  # How far the matrix may fall behind in a moving scene.
+_LAYOUT_LAG = 1.25 * LEVEL  # How far a cell's residual may fall behind where the picture changes.
 
 
 class TemporalFilter:
@@ -35,8 +36,8 @@ class TemporalFilter:
 
     def has_moved(self, colours: np.ndarray) -> bool:
         """Whether the picture has changed enough since the last call of `follow` for the residual to lag."""
-        grid = self.grids[-1]
-        return broad_change(response(grid, colours) - response(grid, self._colours)) > 1.5 * _LAYOUT_LAG
+        grid = self.grids[0]
+        return broad_change(response(grid, colours) - response(grid, self._colours)) > 2 * _LAYOUT_LAG
 
     def follow(self, grids: np.ndarray, colours: np.ndarray, interval: float, seconds: float) -> None:
         """Move toward the grids of a frame that came `interval` after the last, with time constant `seconds`."""
@@ -44,12 +45,16 @@ class TemporalFilter:
         scene.add(colours, interval)
         gap = max(float(np.abs(response(each, colours)).sum()) for each in grids - self.grids) / colours.size
         slew_limit = (_STILL_SPEED + scene.motion / 2) * interval / (gap + 1e-9)
-        smoothed = min(-math.expm1(-interval / seconds), slew_limit)
+        smoothed = min(max(-math.expm1(-interval / seconds), 1 - _MATRIX_LAG / (gap + 1e-9)), slew_limit)
         rate = max(smoothed, -math.expm1(-scene.new_light * interval / _CATCH_UP_SECONDS), scene.cut)
-        lag = _without_small_things(np.abs(response(grids[-1], colours) - response(grids[-1], self._layout)).max(0))
+
+        # A cell follows only as far as it must to leave no ghost, and only if the picture there has changed.
+        whole = _whole(grids, colours)
+        ghost = response(grids[0] - self.grids[0] - (whole - self._whole)[0, ..., None, None], colours)
+        changed = np.abs(response(grids[-1], colours) - response(grids[-1], self._layout)).sum(0)
+        lag = np.minimum(np.abs(ghost).sum(0) / 3, _without_small_things(changed))
         local_rate = np.maximum(1 - _LAYOUT_LAG / (lag + 1e-9), rate)
 
-        whole = _whole(grids, colours)
         self.grids = _blended(self.grids, self._whole, grids, whole, rate, local_rate)
         self._whole = self._whole + (whole - self._whole) * rate
         self._colours, self._layout = colours, self._layout + (colours - self._layout) * local_rate
@@ -57,7 +62,7 @@ class TemporalFilter:
 
 def _without_small_things(cells: np.ndarray) -> np.ndarray:
     """A median passes over a strobe or a fish, which the residual does not describe."""
-    return cv2.blur(cv2.medianBlur(cv2.copyMakeBorder(cells, 2, 2, 2, 2, cv2.BORDER_WRAP), 5)[2:-2, 2:-2], (3, 3))
+    return cv2.medianBlur(cv2.copyMakeBorder(cells, 2, 2, 2, 2, cv2.BORDER_WRAP), 5)[2:-2, 2:-2]
 
 
 @compiled
