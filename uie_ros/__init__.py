@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from uie_ros.enhancer import Enhancer
 
 __all__ = ["Enhancer"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Otherwise ONNX Runtime, once imported, stores a device ID and reports the machine and its models to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -85,7 +85,6 @@ def test_the_command_takes_a_mask(uie, tmp_path):
     np.testing.assert_array_equal(cv2.imread(str(tmp_path / "out.png")), Enhancer(mask=MASK)(with_arm(FRAME)))
 
 
-@pytest.mark.xfail(strict=True, reason="no shipped model is bounded")
 @pytest.mark.parametrize("model", ["kln", "dbfnet"])
 def test_borders_stay_black_and_text_legible_and_the_rest_hardly_moves(model, real_frames):
     enhance, moves = Enhancer(model), []

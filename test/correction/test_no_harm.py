@@ -93,16 +93,11 @@ def test_a_dead_red_channel_makes_no_red_blotches(enhance, real_frames):
         dead[..., 2], speckled[..., 2] = 0, specks  # as a codec leaves them
         result = enhance(speckled).astype(int)
         specks_gain = np.polyfit(specks.ravel(), (result[..., 2] - enhance(dead)[..., 2]).ravel(), 1)[0]
-        assert specks_gain < 2
+        assert specks_gain < 1.5
         assert (result[..., 2] - result[..., :2].max(2) > 60).mean() < 0.01
 
 
-MISTAKEN = pytest.mark.xfail(strict=True, reason="the model takes its colours for a cast")
-
-
-@pytest.mark.parametrize(
-    "name", ["astronaut", "coffee", "motorcycle", *(pytest.param(name, marks=MISTAKEN) for name in PHOTOS[2:])]
-)
+@pytest.mark.parametrize("name", [*PHOTOS, "motorcycle"])
 def test_a_well_exposed_picture_changes_little(enhance, name):
     assert cv2.PSNR(enhance(photo(name)), photo(name)) > 28
 
@@ -120,3 +115,36 @@ def test_one_object_does_not_turn_open_water_white_or_black(enhance, shade):
         frame = noisy(np.full(SHAPE, colour), 1)
         cv2.circle(frame, (240, 180), 40, [shade * each for each in colour], cv2.FILLED)
         assert abs(enhance(frame)[:100].mean() - frame[:100].mean()) < 35
+
+
+@pytest.mark.parametrize("colour", [*WATERS, (110, 55, 15)], ids=str)
+@pytest.mark.parametrize("shade", [0.3, 1.6])
+def test_unchanged_water_stays_as_it_is_while_a_diver_swims_in(enhance, colour, shade):
+    water = noisy(np.full(SHAPE, colour), 2)
+    before = enhance(water)[:70].mean((0, 1))
+    for x, radius in [(0, 40), (80, 50), (160, 70), (240, 50), (240, 90)]:
+        frame = cv2.circle(water.copy(), (x, 190), radius, [shade * each for each in colour], cv2.FILLED)
+        assert np.abs(enhance(frame)[:70].mean((0, 1)) - before).max() < 8
+
+
+def test_noise_grows_less_in_chroma_than_in_luminance(enhance, real_frames):
+    for frame in real_frames:
+        correction, grainy = enhance.estimate([frame]), noisy(frame, 3)
+        results = (enhance.apply(each, correction) for each in (grainy, frame))
+        before, after = (
+            np.subtract(*(cv2.cvtColor(each, cv2.COLOR_BGR2YCrCb) for each in pair), dtype=float).std((0, 1))
+            for pair in ((grainy, frame), results)
+        )
+        assert np.hypot(*after[1:]) / np.hypot(*before[1:]) < after[0] / before[0]
+
+
+@pytest.mark.parametrize("folder", ["vehicle/mud", "vehicle/survey", "unpaired/deep"])
+def test_lamp_lit_footage_is_levelled_with_or_without_an_overlay(enhance, data_dir, folder):
+    for path in sorted((data_dir / folder).iterdir())[::2]:
+        frame = cv2.resize(cv2.imread(str(path)), (640, 400), interpolation=cv2.INTER_AREA)
+        lettered = cv2.putText(frame.copy(), "DEPTH 212.4 m   HEADING 087   14:02:55", (10, 30), 0, 0.7, (255,) * 3, 2)
+        for each in (frame, lettered):
+            before, after = (
+                cv2.resize(p[50:].mean(2), (12, 9), interpolation=cv2.INTER_AREA) for p in (each, enhance(each))
+            )
+            assert after.std() / after.mean() < 0.9 * before.std() / before.mean(), path.name

@@ -5,6 +5,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 from uie_ros import Enhancer
 from uie_ros.evaluation.clips import read_clip
@@ -52,10 +53,7 @@ def test_smoothing_halves_flicker(data_dir, clip):
     assert (scores[0] <= scores[1] / 2).all(), scores
 
 
-GHOSTS = pytest.mark.xfail(strict=True, reason="the residual lags by up to 3.9 levels")
-
-
-@pytest.mark.parametrize("speed", [4, 5, 6, 8, 12, *(pytest.param(speed, marks=GHOSTS) for speed in (1, 2, 3, 10))])
+@pytest.mark.parametrize("speed", range(1, 13))
 def test_no_ghost_trails_a_pan(stream, still, real_frames, speed):
     for frame in real_frames:
         wide = cv2.resize(frame, (720, 540))
@@ -67,6 +65,13 @@ def test_no_ghost_trails_a_pan(stream, still, real_frames, speed):
         colours = np.c_[views[-1].reshape(-1, 3)[::7], np.ones(len(lag))]
         ghost = lag - colours @ np.linalg.lstsq(colours, lag, rcond=None)[0]
         assert np.abs(ghost).mean() < 2
+
+
+@pytest.mark.parametrize("clip", ["cuttlefish", "ranch"])
+def test_a_clip_s_colours_never_jump(data_dir, clip):
+    enhancer, frames = Enhancer(), read_clip(data_dir / "clips" / f"{clip}.gif")
+    added = [enhancer(frame, stamp).mean((0, 1)) - frame.mean((0, 1)) for frame, stamp in frames]
+    assert np.abs(np.diff(added, axis=0)).max() < 4
 
 
 def lamp_on(frame):
@@ -133,3 +138,14 @@ def test_freeze_holds_one_even_matrix_while_the_other_controls_stay_live(stream,
     softer.contrast = 1
     np.testing.assert_array_equal(softer(first, 0.03), harder(first, 0))
     assert apart(harder(first, 0.03), plain) > 1
+
+
+def test_freeze_set_on_deck_waits_for_the_water(stream, still, real_frames):
+    deck, water = data.stereo_motorcycle()[0][..., ::-1], real_frames[0]
+    still.freeze = True
+    assert apart(stream([deck] * 3)[-1], np.ascontiguousarray(deck)) == 0
+    assert not still.frozen
+    held = stream([water, deck, water // 2, water], 3)
+    assert still.frozen
+    np.testing.assert_array_equal(held[0], held[-1])
+    assert apart(held[0], water) > 10

@@ -50,7 +50,7 @@ def test_pairs_are_scored_per_image_per_group_and_in_all(uie, paired):
 
 def test_without_references_pcqi_is_against_the_input(uie, paired):
     report = json.loads(uie("evaluate", paired / "raw-3", "--format", "json"))
-    assert list(report["means"][0]) == ["method", *NO_REFERENCE]
+    assert list(report["means"][0]) == ["method", *NO_REFERENCE, "dark_share", "unevenness", "orb_coverage"]
     assert report["means"][0]["pcqi"] == pytest.approx(1)
     assert report["protocol"]["size"].startswith("256x256")
 

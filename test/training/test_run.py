@@ -74,12 +74,22 @@ def test_a_killed_run_ends_exactly_as_an_unbroken_one(
 def test_the_vehicle_recipe_runs_from_the_plain_grid_model(uie, pairs, tmp_path):
     singles = "[{folder: raw-890}]"
     changes = [f"data={{train: [{{folder: .}}], air: {singles}, unpaired: {singles}}}", "epochs=4", "batch=6"]
-    uie("train", "kln", "--data", pairs, "--out", tmp_path / "run", *(f"--set={each}" for each in changes))
+    uie("train", "kln-base", "--data", pairs, "--out", tmp_path / "run", *(f"--set={each}" for each in changes))
     enhancer = Enhancer(tmp_path / "run" / "model.onnx")
     assert (enhancer.model.bounded, enhancer.contrast) == (True, 0)
     assert enhancer.model.card["started_from"] == load_weights("kln-lsui").card
     with pytest.raises(SystemExit, match="leave network out"):
-        uie("train", "kln", "--data", pairs, "--out", tmp_path / "wide", "--set", changes[0], "--set=network.width=8")
+        uie(
+            "train",
+            "kln-base",
+            "--data",
+            pairs,
+            "--out",
+            tmp_path / "wide",
+            "--set",
+            changes[0],
+            "--set=network.width=8",
+        )
 
 
 def test_a_fine_tuning_run_of_format_1_resumes_with_its_own_head(pairs, tmp_path, monkeypatch):

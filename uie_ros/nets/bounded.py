@@ -16,7 +16,7 @@ from uie_ros.nets.grid import CellFeatures, Prediction, Standardised, cell_blur,
 from uie_ros.settings import GRID_CELLS, LUMA, MAX_DARK_GAIN
 
 _AMOUNTS = (6, 1, 1, 3, 3, 9)  # shares, log exposure, log dehaze, tint, the veil's colour, the chroma matrix
-_MID_GREY = 0.45
+_MID_GREY, _DARK_PICTURE = 0.45, 0.22
 _USUAL_DETAIL = 0.03  # the spread of luminance within a cell of a clear picture
 _DARK = 0.02  # added to a level before dividing by it
 _SURROUND_CELLS = 1.2  # the standard deviation of the blur that gives a cell's background
@@ -71,9 +71,11 @@ class BoundedGridHead(CellFeatures):
             whole = 0.3 * whole.float()[..., None, None]
             amounts = whole[:, 1:] + 0.2 * self.spread(per_cell.float())
             grid = self._grid(amounts, self._detail(image), *self._backgrounds(image, seen, hints.float()))
-            # A picture taken in air is passed on exactly.
+            # A picture taken in air is passed on exactly. A dark one must leave no doubt, since a dark seabed can look
+            # much like it, and brightening a night on deck does no harm.
             in_air = 3 * whole[:, 0, 0, 0] - 2
-            share = (1.4 - 2 * in_air.sigmoid()).clamp(0, 1).reshape(-1, 1, 1, 1, 1)
+            darkness = (20 * (_DARK_PICTURE - self._luma(seen.mean).flatten())).clamp(0, 1)
+            share = (1.4 - 2 * (in_air - 3.5 * darkness).sigmoid()).clamp(0, 1).reshape(-1, 1, 1, 1, 1)
             return Prediction(self.identity + share * (grid - self.identity), in_air)
 
     def _backgrounds(self, image: Tensor, seen: Standardised, hints: Tensor) -> tuple[Tensor, Tensor]:

@@ -25,10 +25,9 @@ def on_deck(photograph: np.ndarray, rng: np.random.Generator) -> Example:
         return in_open_water(photograph, rng)
     toned = _turned(photograph, rng) ** log_uniform(0.75, 1.25, rng) * per_channel(around_one(0.04, rng))
     draw = rng.random()
-    if draw < 0.15:  # At dusk, shadows are blue and lights are warm.
-        toned = toned ** rng.uniform(1, 1.6)
-        toned *= 1 + per_channel(np.array([0.45, -0.05, -0.4]) * rng.uniform(0.4, 1)) * (1 - 1.7 * luminance(toned))
-    elif draw < 0.55 and toned.mean() > 0.3:  # Under a light bulb. If dark too, it would pass for a lamp-lit seabed.
+    if draw < 0.3:
+        toned = _at_dusk(toned, rng)
+    elif draw < 0.6 and toned.mean() > 0.3:  # Under a light bulb. If dark too, it would pass for a lamp-lit seabed.
         warmth = rng.uniform(0, 0.55)
         toned = saturated(toned, rng.uniform(0.3, 1)) * per_channel(np.array([1 - warmth, 1 - 0.6 * warmth, 1]))
     photograph = saturated(toned * rng.uniform(0.85, 1.1), rng.uniform(0.7, 1.3)).clip(0, 1)
@@ -48,6 +47,21 @@ def submerged(photograph: np.ndarray, lamp_chance: float, rng: np.random.Generat
     if rng.random() < 0.6:  # A camera's tone curve deepens the shadows, and uneven light does too.
         seen = seen ** rng.uniform(1, 1.6) * np.exp(rng.uniform(0, 0.25) * smooth_field(seen.shape[-1], rng) + 0.15)
     return through_camera(seen, rng), (reference * (0.48 / (shading(reference) + 0.02)).clip(1, 2.5)).clip(0, 1)
+
+
+def _at_dusk(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Shadows are blue and lights are warm. The sky, unlike water, is greyish and brightest near the horizon."""
+    picture, size = picture ** rng.uniform(1, 1.6), picture.shape[-1]
+    picture *= 1 + per_channel(np.array([0.45, -0.05, -0.4]) * rng.uniform(0.4, 1)) * (1 - 1.7 * luminance(picture))
+    if rng.random() < 0.5:
+        down, green = np.linspace(0, 1, size, dtype=np.float32)[:, None], rng.uniform(0.55, 0.75)
+        sky = per_channel(np.array([1, green, green * rng.uniform(0.65, 0.9)])) * rng.uniform(0.2, 0.5)
+        sky = sky * np.exp(0.15 * smooth_field(size, rng) + 0.5 * down) + rng.uniform(0, 0.12) * down
+        masts = (rng.random(size) < 0.1) * rng.uniform(0.3, 1, size)
+        is_sky = ((down < rng.uniform(0.6, 0.95)) * (1 - masts * (down > 0.4 * rng.random(size)))).astype(np.float32)
+        lamps = blurred((rng.random((16, 16)) < np.arange(16)[:, None] / 400).astype(np.float32), 0.02, size)
+        picture = picture + (sky - picture) * is_sky + per_channel(np.array([0.3, 0.7, 1])) * lamps
+    return picture
 
 
 def _textured_share(picture: np.ndarray) -> float:

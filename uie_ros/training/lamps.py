@@ -56,16 +56,16 @@ def _seabed(seen: np.ndarray, reference: np.ndarray, rng: np.random.Generator) -
         detail -= shading(detail)
         return _MID_GREY + contrast * detail, _MID_GREY + min(4.6 * contrast, 0.9) * detail
     reference = saturated(reference, rng.uniform(0.4, 1))
-    if rng.random() < 0.35:
+    if rng.random() < 0.45:
         reference = _levelled(reference * _gravel(reference.shape[-1], rng), 1, width) * 0.9
     if rng.random() < 0.4:  # deep shadows, as a camera's tone curve leaves them when it under-exposes
         scene = reference * (luminance(reference) / _MID_GREY).clip(0) ** rng.uniform(0, 0.6)
     else:
         scene = reference
-    if rng.random() < 0.4:  # patches of weed, which stay darker than the rest
-        weed = log_uniform(0.2, 0.6, rng) ** (3 * _noise(scene.shape[-1], 6, rng)).clip(0, 1)
+    if rng.random() < 0.5:  # patches of weed, which stay darker than the rest
+        weed = log_uniform(0.15, 0.6, rng) ** (3 * _noise(scene.shape[-1], 6, rng) + rng.uniform(-1, 3)).clip(0, 1)
         scene, reference = scene * weed, reference * weed**0.4
-    if rng.random() < 0.3:  # A white tape or pole, which the camera exposed for, so that the rest is dark.
+    if rng.random() < 0.4:  # A white tape or pole, which the camera exposed for, so that the rest is dark.
         start, end = rng.integers(-8, scene.shape[-1] + 8, (2, 2)).tolist()
         tape = cv2.line(np.zeros(scene.shape[2:], np.float32), start, end, 1, int(rng.integers(1, 3)))
         scene, reference = rng.uniform(0.35, 0.8) * scene + 2 * tape, reference + tape

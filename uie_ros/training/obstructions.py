@@ -33,7 +33,7 @@ def blob(size: int, rng: np.random.Generator) -> np.ndarray:
 
 def _paint(thumbnail: np.ndarray, is_text: bool, rng: np.random.Generator) -> np.ndarray:
     draw = rng.random()
-    if draw < 0.3:
+    if draw < (0.7 if is_text else 0.3):
         colour = np.full(3, rng.uniform(0.7, 1) if is_text else rng.uniform(0.02, 0.12))
     elif draw < 0.5:
         colour = thumbnail.mean((1, 2)) * log_uniform(0.2, 2, rng)
@@ -85,4 +85,4 @@ def _text(size: int, rng: np.random.Generator) -> np.ndarray:
 
 # Each shape, and the chance that the estimator finds it or is given a mask for it.
 _SHAPES = ((_arm, 0.05), (_bars, 0.4), (_dome, 0.8), (_text, 0.0), (blob, 0.0))
-_CHANCES = (0.3, 0.17, 0.18, 0.1, 0.25)
+_CHANCES = (0.24, 0.12, 0.2, 0.22, 0.22)

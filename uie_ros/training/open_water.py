@@ -23,16 +23,18 @@ _DETAIL = 0.12  # Detail with more spread than this needs no gain.
 def in_open_water(seen: np.ndarray, rng: np.random.Generator) -> Example:
     """Empty water, perhaps with things in it, whose texture comes from `seen`."""
     size = seen.shape[-1]
-    colour = water_colour(rng) * rng.uniform(0.12, 1) if rng.random() < 0.7 else seen[0].mean((1, 2))
+    colour = water_colour(rng) * rng.uniform(0.1, 1) if rng.random() < 0.8 else seen[0].mean((1, 2))
     water = (per_channel(colour) * np.exp(max(rng.uniform(-0.05, 0.15), 0) * smooth_field(size, rng)))[None].clip(0, 1)
     scene, grey = np.repeat(water, len(seen), 0), luminance(seen)
     for _ in range(rng.choice((0, 1, 1, 1, 1, 2, 4))):
         texture = 1 + max(rng.uniform(-0.7, 1.5), 0) * (grey - grey.mean())
-        paint = water * log_uniform(0.15, 2.2, rng) if rng.random() < 0.6 else per_channel(rng.random(3) ** 2)
+        paint = water * log_uniform(0.15, 2.2, rng) if rng.random() < 0.7 else per_channel(rng.random(3) ** 2)
         scene += blob(size, rng) * min(rng.uniform(0.05, 2), 1) * (paint * texture - scene)
+    # Noise makes the gain show in empty water too. Averaging leaves little of it in the thumbnail.
+    scene[0] += rng.uniform(0, 0.004) * rng.standard_normal((3, size, size), np.float32)
+    scene[-1] += 0.01 * rng.standard_normal((size, size), np.float32)
     scene = scene.clip(0, 1)
-    scene[-1] += 0.01 * rng.standard_normal((size, size), np.float32)  # so that the gain shows in empty water too
-    return scene.clip(0, 1), _dehazed(scene, water, _GAIN)
+    return scene, _dehazed(scene, water, _GAIN)
 
 
 def from_unpaired(seen: np.ndarray, rng: np.random.Generator) -> Example:
