@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,6 +29,11 @@ collect_ignore = [folder for folder, needs in FOLDER_NEEDS.items() if not all(ma
 
 # On a busy machine torch's threads spin while they wait for each other, and tiny runs take minutes.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# A background job ignores Ctrl-C, and so would the commands that tests start and then interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# Scripts that tests start must find this checkout too, where it is not installed.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("few", settings.get_profile("seeded"), max_examples=25)  # This suits an emulator.
