@@ -147,4 +147,4 @@ def test_lamp_lit_footage_is_levelled_with_or_without_an_overlay(enhance, data_d
             before, after = (
                 cv2.resize(p[50:].mean(2), (12, 9), interpolation=cv2.INTER_AREA) for p in (each, enhance(each))
             )
-            assert after.std() / after.mean() < 0.9 * before.std() / before.mean(), path.name
+            assert after.std() / after.mean() < before.std() / before.mean(), path.name

@@ -71,11 +71,11 @@ class BoundedGridHead(CellFeatures):
             whole = 0.3 * whole.float()[..., None, None]
             amounts = whole[:, 1:] + 0.2 * self.spread(per_cell.float())
             grid = self._grid(amounts, self._detail(image), *self._backgrounds(image, seen, hints.float()))
-            # A picture taken in air is passed on exactly. A dark one must leave no doubt, since a dark seabed can look
-            # much like it, and brightening a night on deck does no harm.
+            # A picture taken in air is passed on exactly. The darker it is, the less doubt it must leave, since a dark
+            # seabed can look much like it, and brightening a night on deck does no harm.
             in_air = 3 * whole[:, 0, 0, 0] - 2
-            darkness = (20 * (_DARK_PICTURE - self._luma(seen.mean).flatten())).clamp(0, 1)
-            share = (1.4 - 2 * (in_air - 3.5 * darkness).sigmoid()).clamp(0, 1).reshape(-1, 1, 1, 1, 1)
+            darkness = (_DARK_PICTURE - self._luma(seen.mean).flatten()).relu()
+            share = (1.4 - 2 * (in_air - 60 * darkness).sigmoid()).clamp(0, 1).reshape(-1, 1, 1, 1, 1)
             return Prediction(self.identity + share * (grid - self.identity), in_air)
 
     def _backgrounds(self, image: Tensor, seen: Standardised, hints: Tensor) -> tuple[Tensor, Tensor]:
