@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 from numba.extending import register_jitable
 
 from uie_ros.errors import InputError
-from uie_ros.frames.compressed import FILE_CODECS, decode_picture
+from uie_ros.frames.compressed import read_picture
 from uie_ros.jit import compiled
 
 _ENOUGH = 0.5  # the share of a pixel that must be visible for it to need nothing from its neighbours
@@ -15,8 +14,11 @@ _ENOUGH = 0.5  # the share of a pixel that must be visible for it to need nothin
 
 def load_mask(source: str | Path | np.ndarray) -> np.ndarray:
     """A boolean picture that is False where the estimate must not look: where the source is black, or nearly."""
-    is_file = isinstance(source, str | Path)
-    name, picture = (f"mask {source}", _read(str(source))) if is_file else ("mask", np.asarray(source))
+    if isinstance(source, str | Path):
+        name = f"mask {source}"
+        picture = read_picture(Path(source).expanduser(), name)
+    else:
+        name, picture = "mask", np.asarray(source)
     if picture.ndim not in (2, 3) or picture.size == 0 or picture.dtype.kind not in "buif":
         raise InputError(f"{name} must be a picture, not a {picture.dtype} array of shape {picture.shape}")
     levels = picture[..., :3].max(2) if picture.ndim == 3 else picture
@@ -27,13 +29,6 @@ def load_mask(source: str | Path | np.ndarray) -> np.ndarray:
     if not visible.any():
         raise InputError(f"{name} is black all over, which leaves nothing to look at")
     return visible
-
-
-def _read(path: str) -> np.ndarray:
-    try:
-        return decode_picture(Path(path).expanduser().read_bytes(), FILE_CODECS)
-    except (OSError, InputError, cv2.error) as error:
-        raise InputError(f"cannot read mask {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 @compiled

@@ -8,7 +8,7 @@ import numpy as np
 
 from uie_ros.errors import InputError
 from uie_ros.frames import to_8bit
-from uie_ros.frames.compressed import FILE_CODECS, decode_picture
+from uie_ros.frames.compressed import read_picture
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
@@ -32,7 +32,4 @@ def _visible_files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
 
 def read_bgr(path: Path) -> np.ndarray:
     """Read an image as uint8 BGR, turned upright, whatever its depth and channels."""
-    try:
-        return to_8bit(decode_picture(Path(path).read_bytes(), FILE_CODECS, cv2.IMREAD_COLOR))
-    except (OSError, InputError, cv2.error) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+    return to_8bit(read_picture(Path(path), str(path), cv2.IMREAD_COLOR))

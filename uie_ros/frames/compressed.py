@@ -5,6 +5,7 @@ part may be missing. The codec is taken from the payload; the string only says h
 """
 
 import io
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -80,3 +81,11 @@ def decode_picture(payload: bytes, codecs: tuple[str, ...] = _CODECS, flags: int
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"the picture holds {pixels.dtype} values, not 8-bit or 16-bit colour")
     return cv2.addWeighted(pixels, 65535 / white, pixels, 0, 0) if white else pixels  # OpenCV does not scale them
+
+
+def read_picture(path: Path, name: str, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    """Decode a picture file. An error calls it by `name`."""
+    try:
+        return decode_picture(path.read_bytes(), FILE_CODECS, flags)
+    except (OSError, InputError, cv2.error) as error:
+        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error

@@ -12,10 +12,11 @@ import numpy as np
 
 from uie_ros.jit import compiled
 from uie_ros.render.tile import CACHE_LINE, FRACTION_BITS, LANES, fill_table
+from uie_ros.settings import LUMA
 
 _FIXED_LIMIT = 2**15 - 16  # This leaves room for rounding errors.
 _FLOAT_LIMIT = 1e25  # A larger entry saturates the result just the same, but its products could overflow.
-_LUMA = np.array([0.114, 0.587, 0.299], np.float32)
+_LUMA = np.array(LUMA, np.float32)
 
 
 class Workspace(NamedTuple):
