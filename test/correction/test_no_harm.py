@@ -138,8 +138,21 @@ def test_noise_grows_less_in_chroma_than_in_luminance(enhance, real_frames):
         assert np.hypot(*after[1:]) / np.hypot(*before[1:]) < after[0] / before[0]
 
 
-@pytest.mark.parametrize("folder", ["vehicle/mud", "vehicle/survey", "unpaired/deep"])
-def test_lamp_lit_footage_is_levelled_with_or_without_an_overlay(enhance, data_dir, folder):
+PATCHY = pytest.mark.xfail(strict=True, reason="one frame keeps 0.93 of its unevenness")
+LETTERED = pytest.mark.xfail(cv2.__version__ >= "5", strict=True, reason="under OpenCV 5's font, one frame keeps 0.95")
+
+
+@pytest.mark.parametrize(
+    ("folder", "kept"),
+    [
+        ("vehicle/mud", 0.9),
+        ("unpaired/deep", 1),
+        pytest.param("unpaired/deep", 0.9, marks=LETTERED),
+        ("vehicle/survey", 1),
+        pytest.param("vehicle/survey", 0.9, marks=PATCHY),
+    ],
+)
+def test_lamp_lit_footage_is_levelled_with_or_without_an_overlay(enhance, data_dir, folder, kept):
     for path in sorted((data_dir / folder).iterdir())[::2]:
         frame = cv2.resize(cv2.imread(str(path)), (640, 400), interpolation=cv2.INTER_AREA)
         lettered = cv2.putText(frame.copy(), "DEPTH 212.4 m   HEADING 087   14:02:55", (10, 30), 0, 0.7, (255,) * 3, 2)
@@ -147,4 +160,4 @@ def test_lamp_lit_footage_is_levelled_with_or_without_an_overlay(enhance, data_d
             before, after = (
                 cv2.resize(p[50:].mean(2), (12, 9), interpolation=cv2.INTER_AREA) for p in (each, enhance(each))
             )
-            assert after.std() / after.mean() < before.std() / before.mean(), path.name
+            assert after.std() / after.mean() < kept * before.std() / before.mean(), path.name

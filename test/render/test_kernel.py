@@ -45,6 +45,22 @@ def test_kernel_is_within_a_level_of_the_graph(graph, size, seed):
     assert difference.sum() <= 5 + difference.size / 10  # Fixed point counts sixteenths of a level.
 
 
+FIXED_POINT = pytest.mark.xfail(strict=True, reason="8-bit frames are corrected in sixteenths of a level")
+
+
+@FIXED_POINT
+def test_under_one_sample_in_a_hundred_differs_from_the_graph(graph):
+    frame, grid = example((90, 300), 0)
+    difference = np.abs(applied(frame, grid) - graph(frame, grid).astype(int))
+    assert difference.sum() <= 2 + difference.size / 100
+
+
+@FIXED_POINT
+def test_8_bits_are_the_rounding_of_16():
+    frame, grid = example((90, 300), 0)
+    np.testing.assert_allclose(applied(frame.astype(np.uint16) * 257, grid) / 257, applied(frame, grid), atol=0.51)
+
+
 def test_kernel_matches_the_graph_at_1080p_without_bias(graph):
     frame, grid = example((1080, 1920), 0)
     difference = applied(frame, grid) - graph(frame, grid).astype(int)

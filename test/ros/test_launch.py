@@ -138,6 +138,7 @@ def test_replay_loses_no_frame_of_a_bag_and_then_ends(dive, record, stream):
     # At native resolution the node is slower than the bag, so frames are still queued when the player ends.
     slow = {"model": "dbfnet-image", "resolution": "native", "diagnostics_period": 0.5}
     with launched(dive, "replay.launch.py", bag=record({dive.topic("image"): messages}), **slow) as launch:
+        assert parameters(dive, "enhance_node", "replay", "use_sim_time") == [True, True]
         assert launch.wait(120) == 0
     assert [message.header for message in viewer] == [message.header for message in messages]
 
